@@ -1,0 +1,1 @@
+"""Character animation from a sentence."""

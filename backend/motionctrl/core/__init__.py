@@ -1,0 +1,1 @@
+"""What the backend and the add-on share. Imports only numpy, pyzmq and msgpack, and itself relatively."""

@@ -1,0 +1,82 @@
+"""A clip of motion on the SMPL skeleton."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from . import rotations as rot
+from .skeleton import MIRRORED, forward_kinematics
+
+MODEL_FPS = 20.0
+# Turns the clips' Y-up world into the Z-up world of AMASS and Blender, where the rest pose faces -Y.
+Y_UP_TO_Z_UP = np.array([np.sqrt(0.5), np.sqrt(0.5), 0.0, 0.0])
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    """Metres, Y up, floor at 0."""
+
+    rotations: np.ndarray  # (frames, 22, 4) quaternions, each against its parent joint
+    pelvis: np.ndarray  # (frames, 3) world positions
+    fps: float = MODEL_FPS
+
+    def __len__(self) -> int:
+        return len(self.pelvis)
+
+    def __getitem__(self, frames: slice) -> "Clip":
+        return Clip(self.rotations[frames], self.pelvis[frames], self.fps)
+
+    @property
+    def seconds(self) -> float:
+        return len(self) / self.fps
+
+    @cached_property
+    def _world(self) -> tuple[np.ndarray, np.ndarray]:
+        local = list(rot.quaternion_to_matrix(self.rotations.swapaxes(0, 1)))
+        matrices, positions = forward_kinematics(local, self.pelvis)
+        return np.stack(matrices, axis=1), np.stack(positions, axis=1)
+
+    @property
+    def world_matrices(self) -> np.ndarray:
+        """(frames, 22, 3, 3); the columns are each joint's left, up and forward at rest."""
+        return self._world[0]
+
+    @property
+    def positions(self) -> np.ndarray:
+        """(frames, 22, 3) world positions of the joints."""
+        return self._world[1]
+
+    def mirrored(self) -> "Clip":
+        return Clip(self.rotations[:, MIRRORED] * [1, 1, -1, -1], self.pelvis * [-1, 1, 1], self.fps)
+
+    def moved(self, turn: np.ndarray, shift: np.ndarray | float = 0.0) -> "Clip":
+        """Rotated about the origin by the quaternion `turn`, then shifted."""
+        rotations = self.rotations.copy()
+        rotations[:, 0] = rot.multiply(turn, rotations[:, 0])
+        return Clip(rotations, rot.rotate(turn, self.pelvis) + shift, self.fps)
+
+    def resampled(self, fps: float) -> "Clip":
+        """The same motion and length at another rate, on a cubic curve through the frames."""
+        if fps == self.fps:
+            return self
+        last = len(self) - 1
+        times = np.minimum(np.arange(max(1, round(self.seconds * fps))) * self.fps / fps, last)
+        rotations = _catmull_rom(rot.continuous(self.rotations), times)
+        return Clip(rot.normalize(rotations), _catmull_rom(self.pelvis, times), fps)
+
+
+def concatenate(clips: Sequence[Clip]) -> Clip:
+    """The clips' frames one after another, as they are."""
+    rotations = np.concatenate([clip.rotations for clip in clips])
+    return Clip(rotations, np.concatenate([clip.pelvis for clip in clips]), clips[0].fps)
+
+
+def _catmull_rom(values: np.ndarray, times: np.ndarray) -> np.ndarray:
+    padding = [(1, 2)] + [(0, 0)] * (values.ndim - 1)
+    padded = np.pad(values, padding, mode="reflect", reflect_type="odd")
+    index = times.astype(int)
+    t = (times - index).reshape(-1, *[1] * (values.ndim - 1))
+    a, b, c, d = (padded[index + offset] for offset in range(4))
+    return b + t * (c - a + t * (2 * a - 5 * b + 4 * c - d + t * (3 * (b - c) + d - a))) / 2

@@ -1,0 +1,1 @@
+"""The corpus, its captions, and the training set made from them."""

@@ -1,0 +1,54 @@
+"""Reading a corpus folder: `clips.tsv`, `captions.jsonl` and `motions/CLIP.npz`."""
+
+import csv
+import json
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from motionctrl.core.amass import read_amass
+from motionctrl.core.clip import MODEL_FPS, Clip
+from motionctrl.core.errors import MotionCtrlError
+
+
+@dataclass(frozen=True)
+class Caption:
+    """A text for frames `start` to `end` of a clip, the end excluded."""
+
+    start: int
+    end: int
+    kind: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Take:
+    name: str
+    title: str
+    path: Path
+    captions: list[Caption]
+
+    def read(self) -> Clip:
+        return read_amass(self.path).resampled(MODEL_FPS)
+
+
+def read_corpus(folder: Path, split: str) -> list[Take]:
+    try:
+        captions = defaultdict(list)
+        with (folder / "captions.jsonl").open(encoding="utf-8-sig") as lines:
+            for row in map(json.loads, filter(str.strip, lines)):
+                span = round(row["start"] * MODEL_FPS), round(row["end"] * MODEL_FPS)
+                captions[row["clip"]].append(Caption(*span, row["kind"], row["text"]))
+        with (folder / "clips.tsv").open(encoding="utf-8-sig", newline="") as table:
+            takes = [
+                Take(row["clip"], row["title"], folder / "motions" / f"{row['clip']}.npz", captions[row["clip"]])
+                for row in csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE)
+                if row["split"] == split
+            ]
+    except OSError as error:
+        raise MotionCtrlError(f"{folder} is not a corpus: cannot read {error.filename}.") from error
+    except (KeyError, ValueError) as error:
+        raise MotionCtrlError(f"{folder} is not a corpus: a table has a bad or missing field ({error}).") from error
+    if not takes:
+        raise MotionCtrlError(f"{folder} has no clips in the split '{split}'.")
+    return takes

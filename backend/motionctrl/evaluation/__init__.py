@@ -1,0 +1,1 @@
+"""Measures of generated motion. Nothing here takes part in training or generation."""

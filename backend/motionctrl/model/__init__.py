@@ -1,0 +1,1 @@
+"""HuMo263, the PRQ tokenizer, the planner and the language model."""

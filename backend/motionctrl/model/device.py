@@ -1,0 +1,21 @@
+"""Where the networks run."""
+
+import torch
+
+from motionctrl.core.errors import MotionCtrlError
+
+
+def pick_device(name: str | None = None) -> torch.device:
+    """The named device, or else the best that this machine has."""
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    available = [kind for kind, found in present.items() if found]
+    if name is not None and name not in available:
+        raise MotionCtrlError(f"This machine has no device '{name}'; it has {', '.join(available)}.")
+    return torch.device(name or available[0])
+
+
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """CPUs without the instructions emulate bfloat16, far slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()

@@ -1,0 +1,47 @@
+"""Networks as safetensors files that carry their own settings."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save_file
+from torch import nn
+
+from motionctrl.core.errors import MotionCtrlError
+from motionctrl.core.files import replacing
+
+SHIPPED_WEIGHTS = Path(__file__).parent / "weights"
+FORMAT_VERSION = "1"
+
+
+class StoredModel(nn.Module):
+    """A network built from one settings dataclass, and stored in half precision as `<name>.safetensors`."""
+
+    name: ClassVar[str]
+    settings_type: ClassVar[type]
+
+    def __init__(self, settings: Any) -> None:
+        super().__init__()
+        self.settings = settings
+
+    def save(self, folder: Path) -> None:
+        tensors = {key: value.half().cpu().contiguous() for key, value in self.state_dict().items()}
+        metadata = {"format_version": FORMAT_VERSION, "settings": json.dumps(asdict(self.settings))}
+        with replacing(folder / f"{self.name}.safetensors") as scratch:
+            save_file(tensors, scratch, metadata)
+
+    @classmethod
+    def load(cls, folder: Path = SHIPPED_WEIGHTS) -> Self:
+        path = folder / f"{cls.name}.safetensors"
+        try:
+            with safe_open(path, "pt") as file:
+                metadata = file.metadata() or {}
+            if metadata.get("format_version") != FORMAT_VERSION:
+                raise MotionCtrlError(f"{path} is not a MotionCtrl model of format {FORMAT_VERSION}.")
+            model = cls(cls.settings_type(**json.loads(metadata["settings"])))
+            model.load_state_dict(load_file(path))
+        except (OSError, SafetensorError) as error:
+            raise MotionCtrlError(f"Cannot load {path}: {error}") from error
+        return model.eval()

@@ -1,0 +1,1 @@
+"""Training of the tokenizer, the planner and the language model."""

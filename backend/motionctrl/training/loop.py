@@ -1,0 +1,141 @@
+"""The training loop that every stage shares: it stops by the clock and resumes after a kill."""
+
+import json
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
+from torch import nn
+from tqdm import tqdm
+
+from motionctrl.core.files import replacing
+from motionctrl.model.device import has_fast_bfloat16
+from motionctrl.model.stored import StoredModel
+from motionctrl.training.curves import plot_curves
+from motionctrl.training.muon import Muon
+
+WARMUP_STEPS = 60
+DECAY_SHARE = 0.6  # of the run, over which the learning rate falls to nothing
+CHECKPOINT_SECONDS = 90
+
+
+@dataclass(frozen=True)
+class Run:
+    """`minutes` is a stage's whole budget, counted across restarts."""
+
+    folder: Path
+    minutes: float
+    device: torch.device
+    seed: int = 0
+    compile: bool = False
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=has_fast_bfloat16(self.device))
+
+    def compiled(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        return torch.compile(function, dynamic=False) if self.compile else function
+
+
+class Stage(nn.Module):
+    """One network's training. Its parameters and buffers are what a checkpoint holds."""
+
+    model: StoredModel
+    learning_rate: float
+    weight_decay: float
+
+    def losses(self, progress: float) -> dict[str, torch.Tensor]:
+        """The named losses of one random batch; `progress` runs from 0 to 1."""
+        raise NotImplementedError
+
+    def validate(self) -> dict[str, float]:
+        raise NotImplementedError
+
+
+def train(stage: Stage, run: Run) -> None:
+    """Train until the run's time is spent, keeping weights, a checkpoint and curves in its folder."""
+    stage.to(run.device)
+    optimizers = _optimizers(stage, run)
+    checkpoint = run.folder / f"{stage.model.name}.checkpoint"
+    history = _resume(checkpoint, stage, optimizers) if checkpoint.exists() else []
+    step, seconds = (int(history[-1]["step"]), history[-1]["seconds"]) if history else (0, 0.0)
+    torch.manual_seed(run.seed + step)
+    budget = run.minutes * 60
+    layout = "{l_bar}{bar}| {n:.0f}/{total:.0f} s{postfix}"
+    with tqdm(desc=stage.model.name, total=budget, initial=seconds, bar_format=layout, mininterval=2) as bar:
+        while seconds < budget:
+            pause = min(budget, seconds + CHECKPOINT_SECONDS)
+            recent = defaultdict(list)
+            stage.train()
+            while seconds < pause:
+                began, step, progress = time.monotonic(), step + 1, seconds / budget
+                rate = stage.learning_rate * min(step / WARMUP_STEPS, 1, (1 - progress) / DECAY_SHARE)
+                for name, value in _take_step(stage, optimizers, rate, progress).items():
+                    recent[name].append(value)
+                seconds += time.monotonic() - began
+                bar.update(min(seconds, budget) - bar.n)
+            with torch.no_grad():
+                scores = {f"val {name}": value for name, value in stage.eval().validate().items()}
+            means = {name: sum(values) / len(values) for name, values in recent.items()}
+            history.append({"step": step, "seconds": seconds, **means, **scores})
+            bar.set_postfix({"step": step, **scores})
+            _save(checkpoint, stage, optimizers, history)
+            stage.model.save(run.folder)
+            plot_curves(history, run.folder / f"{stage.model.name}.png")
+
+
+def _optimizers(stage: Stage, run: Run) -> list[torch.optim.Optimizer]:
+    def is_matrix(parameter: torch.Tensor) -> bool:
+        return parameter.ndim == 2 and min(parameter.shape) >= 64
+
+    parameters = [parameter for parameter in stage.parameters() if parameter.requires_grad]
+    dtype = torch.bfloat16 if has_fast_bfloat16(run.device) else torch.float32
+    others = [parameter for parameter in parameters if not is_matrix(parameter)]
+    return [
+        Muon(filter(is_matrix, parameters), stage.weight_decay, dtype),
+        torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0.0, fused=True),
+    ]
+
+
+def _take_step(
+    stage: Stage, optimizers: list[torch.optim.Optimizer], rate: float, progress: float
+) -> dict[str, float]:
+    losses = stage.losses(progress)
+    stage.zero_grad()
+    torch.stack(list(losses.values())).sum().backward()
+    nn.utils.clip_grad_norm_(stage.parameters(), 1.0, error_if_nonfinite=True)
+    for optimizer in optimizers:
+        for group in optimizer.param_groups:
+            group["lr"] = rate
+        optimizer.step()
+    return {name: loss.item() for name, loss in losses.items()}
+
+
+def _save(path: Path, stage: Stage, optimizers: list[torch.optim.Optimizer], history: list[dict]) -> None:
+    tensors = {f"stage/{key}": value for key, value in stage.state_dict().items()}
+    for number, optimizer in enumerate(optimizers):
+        for index, state in optimizer.state_dict()["state"].items():
+            tensors |= {f"{number}/{index}/{key}": value for key, value in state.items()}
+    with replacing(path) as scratch:
+        save_file({k: v.cpu().contiguous() for k, v in tensors.items()}, scratch, {"history": json.dumps(history)})
+
+
+def _resume(path: Path, stage: Stage, optimizers: list[torch.optim.Optimizer]) -> list[dict]:
+    groups: dict[str, dict[str, torch.Tensor]] = defaultdict(dict)
+    for key, value in load_file(path).items():
+        owner, _, name = key.partition("/")
+        groups[owner][name] = value
+    stage.load_state_dict(groups["stage"])
+    for number, optimizer in enumerate(optimizers):
+        states: dict[int, dict[str, torch.Tensor]] = defaultdict(dict)
+        for key, value in groups[str(number)].items():
+            index, _, name = key.partition("/")
+            states[int(index)][name] = value
+        optimizer.load_state_dict({**optimizer.state_dict(), "state": states})
+    with safe_open(path, "pt") as file:
+        return json.loads(file.metadata()["history"])

@@ -1,0 +1,1 @@
+"""Skeletons and bone maps, as data. Packaged as `motionctrl.core.rigs`."""

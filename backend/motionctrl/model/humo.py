@@ -1,14 +1,15 @@
 """HuMo263: a clip as 263 numbers a frame, at 20 frames a second, and back."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import torch
 from torch.nn.functional import normalize
 
 from motionctrl.core import rotations as rot
 from motionctrl.core.clip import MODEL_FPS, Clip
-from motionctrl.core.skeleton import FEET, FEET_HEIGHTS, JOINT_COUNT, MIRRORED, OFFSETS, PARENTS, joints
+from motionctrl.core.contacts import foot_contacts
+from motionctrl.core.placement import WORLD, Origin, headings
+from motionctrl.core.signals import steps
+from motionctrl.core.skeleton import JOINT_COUNT, MIRRORED, OFFSETS, PARENTS, joints
 
 WIDTH = 263
 # Column numbers of each block. Rotations and positions skip the pelvis: joint j is row j - 1.
@@ -21,49 +22,6 @@ ROOT, ROTATIONS, POSITIONS, VELOCITIES, CONTACTS = (
 TURN, STEP_X, STEP_Z, HEIGHT = ROOT.tolist()
 # Their rotations are stored against the heading, and their positions give the pelvis's tilt.
 PELVIS_CHILDREN = joints("left_hip", "right_hip", "spine1")
-CONTACT_SPEED = 0.25  # m/s
-
-
-@dataclass(frozen=True)
-class Origin:
-    """Where a clip's first frame stands, which the features leave out."""
-
-    x: float = 0.0
-    z: float = 0.0
-    heading: float = 0.0
-
-
-def headings(clip: Clip) -> np.ndarray:
-    """The pelvis's twist about the vertical, unwrapped, in radians.
-
-    Unlike the hip axis, the twist stays steady when the body tips sideways. It is undefined upside
-    down, so there the heading is held, and catches up as the body comes upright.
-    """
-    w, _, y, _ = clip.rotations[:, 0].T
-    twist = 2 * np.arctan2(y, w)
-    trust = np.clip((2 * (w * w + y * y) - 0.5) / 0.5, 0, 1) ** 2  # 1 when level, 0 from 30° below it
-    heading = np.unwrap(twist)
-    for frame in np.flatnonzero(trust[1:] < 1) + 1:
-        held = heading[frame - 1] + trust[frame] * rot.wrap_angle(twist[frame] - heading[frame - 1])
-        heading[frame] = held
-    return np.unwrap(heading)
-
-
-def origin_of(clip: Clip) -> Origin:
-    return Origin(clip.pelvis[0, 0], clip.pelvis[0, 2], headings(clip[:1])[0])
-
-
-def foot_contacts(clip: Clip) -> np.ndarray:
-    """(frames, 4): which of the ankles and toes are at rest, on the floor or on a step above it."""
-    feet = clip.positions[:, FEET]
-    steps = np.linalg.norm(_steps(feet), axis=-1)
-    speed = np.minimum(steps, np.concatenate([steps[1:], steps[-1:]])) * clip.fps
-    height = feet[..., 1] - FEET_HEIGHTS
-    # A foot counts only as low as the body's support: a leg held still in the air is no contact.
-    support = np.maximum(height.min(axis=1, keepdims=True), 0)
-    below_body = feet[..., 1] < clip.pelvis[:, 1:2] - 0.3
-    on_step = (height < support + 0.05) & below_body & (speed < CONTACT_SPEED / 2)
-    return ((height < 0.05) & (speed < CONTACT_SPEED)) | on_step
 
 
 def encode(clip: Clip) -> np.ndarray:
@@ -73,10 +31,10 @@ def encode(clip: Clip) -> np.ndarray:
     to_world = rot.quaternion_to_matrix(rot.about_y(heading))  # row vectors times it are in the heading's frame
     matrices = rot.quaternion_to_matrix(clip.rotations)
     matrices[:, PELVIS_CHILDREN] = to_world.swapaxes(1, 2)[:, None] @ clip.world_matrices[:, PELVIS_CHILDREN]
-    velocities = _steps(clip.positions) @ to_world
+    velocities = steps(clip.positions) @ to_world
 
     features = np.empty((len(clip), WIDTH))
-    features[:, TURN] = _steps(heading)
+    features[:, TURN] = steps(heading)
     features[:, [STEP_X, STEP_Z]] = velocities[:, 0, ::2]
     features[:, HEIGHT] = clip.pelvis[:, 1]
     features[:, ROTATIONS] = np.concatenate([matrices[:, 1:, :, 0], matrices[:, 1:, :, 1]], axis=-1)
@@ -86,15 +44,15 @@ def encode(clip: Clip) -> np.ndarray:
     return features
 
 
-def decode(features: np.ndarray, origin: Origin = Origin()) -> Clip:  # noqa: B008
+def decode(features: np.ndarray, origin: Origin = WORLD) -> Clip:
     """The clip that `features` describe, with its first frame at `origin`."""
     features = features.astype(np.float64)
     rotations = rot.matrix_to_quaternion(local_matrices(torch.from_numpy(features)).numpy())
     facing = rot.about_y(origin.heading + np.cumsum(features[:, TURN]) - features[0, TURN])
     rotations[:, 0] = rot.multiply(facing, rotations[:, 0])
-    steps = np.zeros((len(features), 3))
-    steps[1:, ::2] = features[1:, [STEP_X, STEP_Z]]
-    pelvis = np.cumsum(rot.rotate(facing, steps), axis=0) + np.array([origin.x, 0, origin.z])
+    travel = np.zeros((len(features), 3))
+    travel[1:, ::2] = features[1:, [STEP_X, STEP_Z]]
+    pelvis = np.cumsum(rot.rotate(facing, travel), axis=0) + origin.point
     pelvis[:, 1] = features[:, HEIGHT]
     return Clip(rot.continuous(rotations), pelvis)
 
@@ -119,12 +77,6 @@ def mirror(features: torch.Tensor) -> torch.Tensor:
     for negated in ([TURN, STEP_X], ROTATIONS[:, 1:4], POSITIONS[:, 0], VELOCITIES[:, 0]):
         signs[negated] = -1
     return features[..., columns] * features.new_tensor(signs)
-
-
-def _steps(values: np.ndarray) -> np.ndarray:
-    """Differences along time; the first frame repeats the second's."""
-    steps = np.diff(values, axis=0)
-    return np.concatenate([steps[:1], steps]) if len(steps) else np.zeros_like(values)
 
 
 def _frame(first: torch.Tensor, second: torch.Tensor) -> torch.Tensor:

@@ -1,0 +1,101 @@
+"""The catalogue in `actions.toml`, and the captions that its wordings expand to."""
+
+import random
+import re
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+SUBJECTS = (
+    *("a person", "the character", "someone", "a man", "a woman", "he", "she", "the hero", "the player"),
+    *("the guard", "a girl", "the boy", "the knight", "an NPC", "the villain", "my character", "the kid"),
+    *("the wizard", "a tourist", "the teacher", "the detective", "the athlete", "a soldier", "the waiter"),
+)
+REQUESTS = ("make the character", "make him", "have her", "I want them to", "please", "now")
+_IRREGULAR = {"have": ("has", "having"), "lie": ("lies", "lying"), "die": ("dies", "dying")}
+_KEEPS_ITS_END = ("tiptoe", "agree", "disagree", "flee", "tee")
+
+
+@dataclass(frozen=True)
+class Action:
+    key: str
+    rule: str
+    say: list[str]
+    title: str | None = None
+    caption: str | None = None
+    plain: bool = False
+    weight: float = 1.0
+    follows_on: Sequence[str] = ()
+
+    @property
+    def name(self) -> str:
+        """As in "walks forward"."""
+        return _conjugate(self.say[0], "third person")
+
+    def wordings(self, count: int) -> list[str]:
+        """Up to `count` different captions, the same ones on every call."""
+        chance = random.Random(self.key)
+        drawn = (_dress(_choose(chance.choice(self.say), chance), chance) for _ in range(2 * count))
+        return list(dict.fromkeys([self.name, _conjugate(self.say[0], "base"), *drawn]))[:count]
+
+
+@cache
+def _catalogue() -> dict:
+    return tomllib.loads(files(__package__).joinpath("actions.toml").read_text(encoding="utf-8"))
+
+
+@cache
+def actions() -> dict[str, Action]:
+    return {key: Action(key, **{"rule": key, **entry}) for key, entry in _catalogue()["actions"].items()}
+
+
+def is_stylised(title: str) -> bool:
+    return bool(re.search(_catalogue()["stylised"], title, re.IGNORECASE))
+
+
+def _choose(pattern: str, chance: random.Random) -> str:
+    while "$" in pattern:
+        pattern = re.sub(r"\$(\w+)", lambda match: _catalogue()["words"][match[1]], pattern)
+    while "(" in pattern:
+        pattern = re.sub(r"\(([^()]*)\)", lambda match: chance.choice(match[1].split("|")), pattern)
+    return " ".join(pattern.split())
+
+
+def _dress(phrase: str, chance: random.Random) -> str:
+    """A verb phrase as a bare command, a request, a label or a sentence."""
+    if "~" not in phrase:
+        return phrase
+    subject, stop = chance.choice(SUBJECTS), chance.choice((".", ""))
+    forms = {
+        _conjugate(phrase, "base"): 4,
+        _conjugate(phrase, "third person"): 4,
+        _conjugate(phrase, "participle"): 2,
+        f"{subject} {_conjugate(phrase, 'third person')}{stop}": 5,
+        f"{subject} is {_conjugate(phrase, 'participle')}{stop}": 1,
+        f"{chance.choice(REQUESTS)} {_conjugate(phrase, 'base')}{stop}": 1,
+    }
+    return chance.choices(list(forms), list(forms.values()))[0]
+
+
+def _conjugate(phrase: str, form: str) -> str:
+    def inflect(match: re.Match) -> str:
+        verb = match[1]
+        third, participle = _IRREGULAR.get(verb) or (_third_person(verb), _participle(verb))
+        return {"base": verb, "third person": third, "participle": participle}[form]
+
+    return re.sub(r"(\w+)~", inflect, phrase)
+
+
+def _third_person(verb: str) -> str:
+    if re.search("[^aeiou]y$", verb):
+        return f"{verb[:-1]}ies"
+    return f"{verb}es" if re.search("(s|sh|ch|x|o)$", verb) else f"{verb}s"
+
+
+def _participle(verb: str) -> str:
+    if verb.endswith("e") and verb not in _KEEPS_ITS_END:
+        return f"{verb[:-1]}ing"
+    doubles = re.fullmatch("(side)?([^aeiou]*|squ)[aeiou][bdgmnprt]", verb)
+    return f"{verb}{verb[-1] if doubles else ''}ing"

@@ -1,0 +1,95 @@
+"""Choosing the captioned windows to train on, and how often each comes."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from motionctrl.data.actions import actions
+from motionctrl.data.body import Body
+from motionctrl.data.labels import Source
+from motionctrl.data.rules import LEFT, RIGHT, active
+from motionctrl.data.windows import LONGEST, SHORTEST, Window, frames, trimmed
+from motionctrl.model.sides import first_side, right_first
+
+SHARES = {"action": 0.62, "human": 0.2, "model": 0.18}
+WORDINGS = 190  # of an action of weight 1
+FOLLOW_ON_WEIGHT = 0.12
+LED_IN_WEIGHT = 0.3
+# A window that is off the floor is kept only with a caption that says why.
+EXPLAINS_HEIGHT = re.compile(r"climb|stair|ladder|swim|stroke|ledge|hangs? (from|on)|steps? (up|down|on)")
+
+
+@dataclass
+class Example:
+    source: int
+    window: Window
+    texts: tuple[str, ...]
+    weight: float
+    action: str | None = None  # its name describes the window
+    needs_start: bool = False  # the texts fit only a body that starts as the window does
+
+
+def choose_examples(sources: list[Source]) -> list[Example]:
+    groups = {"action": list(_action_examples(sources)), **_caption_examples(sources)}
+    for kind, examples in groups.items():
+        _scale(examples, SHARES[kind])
+    return [example for examples in groups.values() for example in examples]
+
+
+def _action_examples(sources: list[Source]) -> Iterator[Example]:
+    """Each action gets its own weight, however many windows it has, and long takes do not swamp short ones."""
+    found = defaultdict(list)
+    for index, source in enumerate(sources):
+        for key, windows in source.labels.items():
+            found[key, source.led_in] += [(index, window) for window in windows]
+    for key, action in actions().items():
+        texts = tuple(map(right_first, action.wordings(round(WORDINGS * action.weight**0.7))))
+        kinds = [(key, False, 1.0), (key, True, LED_IN_WEIGHT)]
+        for shown, led_in, weight in kinds + [(other, False, FOLLOW_ON_WEIGHT) for other in action.follows_on]:
+            windows = found[shown, led_in]
+            per_take = Counter(sources[index].name for index, _ in windows)
+            plain = shown == key and not led_in
+            examples = [
+                Example(index, (a, z), texts, min(z - a, frames(4)) ** 2 / per_take[sources[index].name] ** 0.7, key if plain else None, not plain)
+                for index, (a, z) in windows
+            ]
+            yield from _scale(examples, action.weight * weight)
+
+
+def _caption_examples(sources: list[Source]) -> dict[str, list[Example]]:
+    found: dict[str, list[Example]] = {"human": [], "model": []}
+    by_title = defaultdict(list)
+    for index, source in enumerate(sources):
+        if not source.captions:
+            continue
+        body = Body(source.clip[:])
+        for caption in source.captions:
+            whole = (caption.start, min(caption.end, body.frames))
+            if whole[1] - whole[0] < frames(SHORTEST):
+                continue
+            windows = active(body) if caption.kind == "model" else [trimmed(body.effort, *whole)]
+            for start, end in windows:
+                end = min(end, start + frames(LONGEST))
+                grounded = not body.aloft[start:end].any() or EXPLAINS_HEIGHT.search(caption.text)
+                if end - start >= frames(SHORTEST) and grounded and _faces_right(source, body, caption.text, start, end):
+                    found[caption.kind].append(Example(index, (start, end), (right_first(caption.text),), 1.0))
+                    by_title[source.title] += found["model"][-1:] * (caption.kind == "model")
+    for examples in by_title.values():
+        _scale(examples, min(len(examples), 60) ** 0.35)
+    return found
+
+
+def _faces_right(source: Source, body: Body, text: str, start: int, end: int) -> bool:
+    """Of a take and its mirror image, keep the one whose named side, or else busier hand, is the right."""
+    if side := first_side(text):
+        return source.mirrored == (side == "left")
+    busy = body.hand_speeds[:, start:end].mean(1)
+    return bool(1.15 * busy[RIGHT] > busy[LEFT])
+
+
+def _scale(examples: list[Example], total: float) -> list[Example]:
+    present = sum(example.weight for example in examples)
+    for example in examples:
+        example.weight *= total / present
+    return examples

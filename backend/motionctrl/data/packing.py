@@ -1,0 +1,124 @@
+"""The training set: a corpus labelled, widened and packed into tensors, so that batches are built on the device."""
+
+import json
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
+from tqdm import tqdm
+
+from motionctrl.core.files import replacing
+from motionctrl.core.placement import headings
+from motionctrl.data.corpus import read_corpus
+from motionctrl.data.examples import choose_examples
+from motionctrl.data.labels import Source, label
+from motionctrl.data.synthesis import Synthesis
+from motionctrl.model import humo, plan
+from motionctrl.model.device import has_fast_bfloat16
+from motionctrl.model.text import TextEncoder, sentence_vectors
+
+KEPT_WORDS = 20  # word vectors a text; its sentence vector still covers all of it
+TEXT_BATCH = 256
+
+
+@dataclass
+class TrainingSet:
+    """Frames lie end to end. Frame `f + len(features)` is the mirror image of frame `f`."""
+
+    features: torch.Tensor  # (frames, 263), unmirrored only
+    traits: torch.Tensor  # (2 * frames, 47)
+    places: torch.Tensor  # (2 * frames, 3) x, z and heading
+    clips: torch.Tensor  # (clips, 2) first and end frames, unmirrored only
+    real_clips: torch.Tensor  # () how many clips come from the corpus; they are first
+    windows: torch.Tensor  # (examples, 2) first and end frames
+    bounds: torch.Tensor  # (examples, 2) those of the clip that it lies in
+    text_ranges: torch.Tensor  # (examples, 2) its first text, and how many it has
+    weights: torch.Tensor  # (examples)
+    needs_start: torch.Tensor  # (examples)
+    actions: torch.Tensor  # (examples) into `action_keys`, or -1
+    words: torch.Tensor  # (all texts' words, 384)
+    word_ranges: torch.Tensor  # (texts, 2) its first word, and how many it has
+    sentences: torch.Tensor  # (texts, 384)
+    action_keys: list[str]
+
+    def _tensors(self) -> dict[str, torch.Tensor]:
+        return {field.name: getattr(self, field.name) for field in fields(self) if field.name != "action_keys"}
+
+    def save(self, path: Path) -> None:
+        with replacing(path) as scratch:
+            save_file(self._tensors(), scratch, {"action_keys": json.dumps(self.action_keys)})
+
+    @classmethod
+    def load(cls, path: Path, device: torch.device) -> "TrainingSet":
+        with safe_open(path, "pt") as file:
+            keys = json.loads(file.metadata()["action_keys"])
+        return cls(**load_file(path, str(device)), action_keys=keys)
+
+
+def labelled_sources(corpus: Path, split: str) -> list[Source]:
+    """Each take, then its mirror image; and for training, the clips that synthesis makes of them."""
+    sources = []
+    for take in tqdm(read_corpus(corpus, split), desc=f"labelling {split}"):
+        clip = take.read()
+        for mirrored in (False, True):
+            sources.append(Source(take.name, clip.mirrored() if mirrored else clip, take.title, take.captions, mirrored))
+            label(sources[-1])
+    return sources + Synthesis(sources).run() if split == "train" else sources
+
+
+def pack(sources: list[Source], device: torch.device) -> TrainingSet:
+    unmirrored = [source.clip for source in sources if not source.mirrored]
+    ends = np.cumsum([len(clip) for clip in unmirrored])
+    clips = np.stack([ends - [len(clip) for clip in unmirrored], ends], axis=1)
+    mirrored = np.array([source.mirrored for source in sources])
+    bounds = clips[np.cumsum(~mirrored) - 1] + ends[-1] * mirrored[:, None]
+    features, traits, places = [], [], []
+    for clip in (clip[:] for clip in tqdm(unmirrored, desc="packing")):
+        features.append(torch.from_numpy(humo.encode(clip)).half())
+        traits.append(plan.traits(clip).half())
+        places.append(torch.from_numpy(np.column_stack([clip.pelvis[:, ::2], headings(clip)])).float())
+
+    examples = choose_examples(sources)
+    texts: list[str] = []
+    first_text = {}
+    for group in dict.fromkeys(example.texts for example in examples):
+        first_text[group] = len(texts)
+        texts += group
+    keys = sorted({example.action for example in examples if example.action})
+    example_bounds = torch.from_numpy(bounds[[example.source for example in examples]])
+    all_traits, all_places = torch.cat(traits), torch.cat(places)
+    words, word_ranges, sentences = _encode_texts(texts, device)
+    return TrainingSet(
+        features=torch.cat(features),
+        traits=torch.cat([all_traits, plan.mirror_traits(all_traits)]),
+        places=torch.cat([all_places, all_places * torch.tensor([-1, 1, -1])]),
+        clips=torch.from_numpy(clips),
+        real_clips=torch.tensor(int(mirrored.sum())),
+        windows=torch.tensor([example.window for example in examples]) + example_bounds[:, :1],
+        bounds=example_bounds,
+        text_ranges=torch.tensor([(first_text[example.texts], len(example.texts)) for example in examples]),
+        weights=torch.tensor([example.weight for example in examples]),
+        needs_start=torch.tensor([example.needs_start for example in examples]),
+        actions=torch.tensor([keys.index(example.action) if example.action else -1 for example in examples]),
+        words=words,
+        word_ranges=word_ranges,
+        sentences=sentences,
+        action_keys=keys,
+    )
+
+
+def _encode_texts(texts: list[str], device: torch.device) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+    encoder = TextEncoder(device)
+    order = torch.tensor([len(text) for text in texts]).argsort()
+    words, counts, sentences = [], [], []
+    for batch in tqdm(order.split(TEXT_BATCH), desc="reading captions"):
+        with torch.autocast(device.type, torch.bfloat16, enabled=has_fast_bfloat16(device)):
+            vectors, mask = encoder([texts[index] for index in batch])
+        sentences.append(sentence_vectors(vectors.float(), mask).half().cpu())
+        words.append(vectors[:, :KEPT_WORDS][mask[:, :KEPT_WORDS]].half().cpu())
+        counts.append(mask[:, :KEPT_WORDS].sum(1).cpu())
+    count, back = torch.cat(counts), order.argsort()
+    return torch.cat(words), torch.stack([count.cumsum(0) - count, count], dim=1)[back], torch.cat(sentences)[back]

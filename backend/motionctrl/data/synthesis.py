@@ -1,0 +1,207 @@
+"""More examples of rare, short and combined actions, spliced together from the training clips."""
+
+import random
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from motionctrl.core.blending import mix
+from motionctrl.core.clip import Clip, concatenate
+from motionctrl.core.skeleton import joints
+from motionctrl.data import splicing
+from motionctrl.data.actions import actions
+from motionctrl.data.body import Body
+from motionctrl.data.labels import Source, label
+from motionctrl.data.rules import ARM_ACTIONS, RIGHT
+from motionctrl.data.windows import LONGEST, frames, runs
+from motionctrl.model.parts import PARTS
+
+CYCLES = (
+    *("walk_forward", "walk_slowly", "walk_fast", "walk_backward", "walk_diagonally", "sidestep", "skip", "hop"),
+    *("run_forward", "jog", "sprint", "run_backward", "run_in_place", "jumping_jacks", "push_ups", "crawl"),
+)
+REPEATS = {
+    "jump_twice": ("jump_up", (2,)),
+    "jump_thrice": ("jump_up", (3,)),
+    "squats": ("squat", (2, 3, 3, 4)),
+    "punch_twice": ("punch", (2,)),
+    "kick_twice": ("kick", (2,)),
+}
+REVERSED = {
+    "get_up": "lie_down",
+    "lie_down": "get_up",
+    **{f"steps_back_{count}": f"steps_forward_{count}" for count in (1, 2, 3)},
+}
+SEQUENCES = {"lie_down": ("crouch", "sink_to_lie"), "get_up": ("rise_from_lying", "uncrouch")}
+POSTURES = ("crouch", "kneel", "lie_down", "sit_on_floor", "balance", "lean_forward", "knee_up", "fall")
+# The arm action, and what the rest of the body does meanwhile.
+COMBINED = {
+    **{key: (key, "idle") for key in ARM_ACTIONS},
+    **{f"walk_{key}": (key, "walk_forward") for key in ("wave", "clap", "arm_up", "arms_up")},
+    **{f"sit_{key}": (key, "sitting") for key in ("wave", "clap")},
+    "run_wave": ("wave", "jog"),
+}
+LEAD_INS = ("walk_stop", "walk_stop", "walk_stop", "run_stop", "stand_up", "uncrouch")
+RARE = 12  # takes; actions with fewer also come faster and slower
+TRIES = 6  # for each clip wanted
+
+
+class Synthesis:
+    """Each step may build on what the earlier ones made."""
+
+    def __init__(self, takes: list[Source], amount: float = 1.0) -> None:
+        self.takes, self.amount = takes, amount
+        self.made: list[Source] = []
+        self.chance = random.Random(0)
+        self.library: dict[str, dict[str, list[Clip]]] = defaultdict(lambda: defaultdict(list))
+        for take in takes:
+            self._shelve(take)
+
+    def run(self) -> list[Source]:
+        self._vary_speeds()
+        self._make_postures()
+        self._make_travel()
+        self._make_repeats()
+        self._make_gestures()
+        self._make_lead_ins()
+        return self.made
+
+    def _vary_speeds(self) -> None:
+        for key in [key for key, takes in self.library.items() if len(takes) < RARE]:
+            self._make(key, 10, [key], lambda clip: splicing.at_speed(clip, self.chance.uniform(0.88, 1.15)))
+
+    def _make_postures(self) -> None:
+        self._make(["kneel"], 30, ["lunge", "idle"], _kneel_from_lunge)
+        self._make(["bow"], 40, ["lean_forward", "idle"], _bow_from_lean)
+        for key, parts in SEQUENCES.items():
+            self._make(key, 30, list(parts), lambda first, second: splicing.spliced(first, second, 1.0, 0.17))
+        for key, forward in REVERSED.items():
+            self._make(key, 20, [forward], splicing.backwards)
+        for key in POSTURES:
+            self._make(key, 40, [key], lambda clip: splicing.lingering(clip, self.chance.uniform(0.8, 2.5)))
+
+    def _make_travel(self) -> None:
+        counted = [f"steps_forward_{count}" for count in range(1, 6)]
+        for key in counted[1:3]:
+            self._make(counted, 30, [key], lambda clip: splicing.looped(clip, 0, 0.12))
+        for key in CYCLES:
+            self._make(key, 40, [key], lambda clip: splicing.looped(clip, self.chance.uniform(3.5, 7)))
+        for key, straight in (("walk_circle", "walk_forward"), ("run_circle", "jog")):
+            self._make(key, 40, [straight], self._circle)
+
+    def _circle(self, straight: Clip) -> Clip | None:
+        long = splicing.looped(straight, self.chance.uniform(6, 8))
+        return long and splicing.curved(long, self.chance.uniform(335, 380))
+
+    def _make_repeats(self) -> None:
+        for key, (single, times) in REPEATS.items():
+            self._make(key, 50, [single], lambda clip, n=times: splicing.repeated(clip, self.chance.choice(n)))
+
+    def _make_gestures(self) -> None:
+        gestures = _find_gestures(self.takes)
+        for key, (gesture, carrier) in COMBINED.items():
+            if found := gestures[gesture]:
+                count = 70 if key in ("wave", "clap", "arm_up", "walk_wave") else 35
+                self._make(key, count, [carrier], lambda body, g=gesture, f=found: self._graft_arms(body, g, f))
+        self._make("walk_look_around", 70, ["walk_forward", "look_around"], self._graft_head)
+
+    def _graft_arms(self, body: Clip, key: str, gestures: list[list[tuple[Clip, Clip]]]) -> Clip | None:
+        shows, both = ARM_ACTIONS[key]
+        rise, hold = self.chance.choice(self.chance.choice(gestures))
+        hold = splicing.to_and_fro(hold, frames(self.chance.uniform(1.3, 3.2)))
+        lowers = self.chance.random() < (0.8 if key.startswith(("wave", "clap")) else 0.35)
+        gesture = concatenate([rise, hold, splicing.backwards(rise)] if lowers else [rise, hold])
+        start = self.chance.randrange(2, 9)
+        length = start + len(gesture) + 5 * lowers
+        if len(body) < length:
+            return None
+        arms = joints(*PARTS["right_arm"], *(PARTS["left_arm"] if both else ()))
+        fade = 0.45 if len(rise) > 1 else 1.0
+        clip = splicing.grafted(body[:length], gesture, arms, start, fade, fade * lowers)
+        return clip if shows(Body(clip)).sum() > 0.5 * len(hold) else None
+
+    def _graft_head(self, body: Clip, look: Clip) -> Clip | None:
+        length = min(len(body), len(look))
+        clip = splicing.grafted(body[:length], look, joints("spine3", "neck", "head"), 0, 0.5, 0)
+        return clip if length > frames(3) and np.ptp(Body(clip).gaze) > 70 else None
+
+    def _make_lead_ins(self) -> None:
+        """Long sequences: the end of one action, then another."""
+
+        def join(lead: Clip, action: Clip) -> Clip | None:
+            return splicing.spliced(lead[-self.chance.randrange(frames(1.4), frames(2.4)) :], action, 0.6, 0.14)
+
+        for key in [key for key in self.library if not key.startswith(("sit_", "steps_")) or key == "sit_down"]:
+            for lead in LEAD_INS if actions()[key].weight >= 1 else LEAD_INS[:1]:
+                self._make(key, 3, [lead, key], join, led_in=True)
+
+    def _make(
+        self, key: str | list[str], count: int, needs: list[str], build: Callable[..., Clip | None], led_in: bool = False
+    ) -> None:
+        """Build clips of the action `key` from random ones of the actions in `needs`.
+
+        Given several keys, their rules decide which each clip shows.
+        """
+        if not all(self.library.get(need) for need in needs):
+            return
+        made: list[Source] = []
+        wanted = round(count * self.amount)
+        for _ in range(wanted * TRIES):
+            names = [self.chance.choice(list(self.library[need])) for need in needs]
+            clip = build(*(self.chance.choice(self.library[n][name])[:] for n, name in zip(needs, names, strict=True)))
+            if clip is not None and len(clip) <= frames(LONGEST):
+                source = Source(names[-1], clip[:], led_in=led_in)
+                if isinstance(key, str):
+                    source.labels[key] = [(0, len(clip))]
+                else:
+                    label(source, key)
+                made += [source] * bool(source.labels)
+            if len(made) == wanted:
+                break
+        self.made += made
+        for source in made if not led_in else []:
+            self._shelve(source)
+
+    def _shelve(self, source: Source) -> None:
+        for key, windows in source.labels.items():
+            self.library[key][source.name] += [source.clip[start:end] for start, end in windows]
+
+
+def _with_arms_of(clip: Clip, idle: Clip) -> Clip:
+    arms = joints(*PARTS["left_arm"], *PARTS["right_arm"])
+    return mix(clip, splicing.to_and_fro(idle, len(clip)), np.ones(len(clip)), arms)
+
+
+def _kneel_from_lunge(lunge: Clip, idle: Clip) -> Clip:
+    return _with_arms_of(splicing.lingering(lunge[: lunge.pelvis[:, 1].argmin() + 2], 1.5), idle)
+
+
+def _bow_from_lean(lean: Clip, idle: Clip) -> Clip:
+    down = splicing.lingering(lean[: max(4, Body(lean).lean.argmax())], 0.25)
+    return _with_arms_of(concatenate([down, splicing.backwards(down)]), idle)
+
+
+def _find_gestures(takes: list[Source]) -> dict[str, list[list[tuple[Clip, Clip]]]]:
+    """For each arm action, take by take: the arm's rise from hanging, and what it then holds or repeats."""
+    found = defaultdict(list)
+    for take in takes:
+        body = Body(take.clip[:])
+        for key in ARM_ACTIONS:
+            if take.may_show(actions()[key], (0, len(take.clip))) and (pairs := list(_gestures(body, key))):
+                found[key].append([(take.clip[a:b], take.clip[b:c]) for a, b, c in pairs])
+    return found
+
+
+def _gestures(body: Body, key: str) -> Iterator[tuple[int, int, int]]:
+    shows, both = ARM_ACTIONS[key]
+    rest = body.arms_down if both else body.hanging[RIGHT]
+    speed = body.hand_speeds[RIGHT]
+    for start, end in runs(shows(body), 0.7, 0.1):
+        before = np.flatnonzero(rest[:start])
+        if key == "arms_crossed":  # the corpus holds this pose, but never takes it up from rest
+            yield start, start + 1, end
+        elif len(before) and start - before[-1] <= frames(1.5):
+            # The hold is played to and fro, so it must start and end where the hand is slowest.
+            end = min(end, start + frames(3))
+            yield max(0, int(before[-1]) - 7), start + int(speed[start : start + 5].argmin()), end - int(speed[end - 5 : end][::-1].argmin())

@@ -1,0 +1,185 @@
+"""The language model: a `transformers` causal model that reads and writes one time step a position.
+
+A step's 20 codes enter as their summed vectors. The motion head draws the next step's vectors, which
+the tokenizer turns into codes; the text head writes words. Anything else that can be embedded, such as
+a picture, can stand in the same sequence.
+"""
+
+from dataclasses import dataclass, fields
+
+import torch
+from torch import nn
+from transformers import Cache, LlamaConfig, LlamaModel, PreTrainedModel
+
+from motionctrl.model.layers import ResidualBlock, waves, zero_linear
+from motionctrl.model.parts import PART_COUNT
+from motionctrl.model.plan import (
+    KNOTS,
+    OWNERS,
+    PLAN_WIDTH,
+    POSE_COUNT,
+    STATE_WIDTH,
+    TRAIT_COUNT,
+    frames_of,
+    knot_weights,
+    rows_of,
+)
+from motionctrl.model.prq import STEP_FRAMES
+from motionctrl.model.stored import StoredModel
+from motionctrl.model.text import TEXT_WIDTH
+
+POSITIONS = 32  # that the backbone sees at once
+PLAN_MOMENTS = (2, 10)  # frames after a step's start at which it reads the plan
+WAVES = 5
+START, END = 0, 1  # of a text, in the vocabulary
+NAMING_STEPS = 7  # of a clip, that the model reads before it names the clip
+SMALLEST_SPREAD = 0.03
+
+
+@dataclass(frozen=True)
+class LanguageSettings:
+    vocabulary: tuple[str, ...]
+    latent: int
+    width: int = 256
+    layers: int = 5
+    heads: int = 4
+    hidden: int = 640
+    head_width: int = 320
+    head_hidden: int = 512
+    head_blocks: int = 3
+
+
+@dataclass
+class Brief:
+    """What a stretch of motion should be. Each field has one row a stretch; zeros mean "not said"."""
+
+    plan: torch.Tensor  # (PLAN_WIDTH)
+    planned: torch.Tensor  # (5) which parts' share of the plan counts
+    sentence: torch.Tensor  # (384)
+    goal: torch.Tensor  # (STATE_WIDTH) the state just after the last frame
+
+    def __getitem__(self, rows: torch.Tensor) -> "Brief":
+        return Brief(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+
+class MotionHead(nn.Module):
+    """A Gaussian guess at the next step, and a small flow that gives it its true shape."""
+
+    def __init__(self, settings: LanguageSettings) -> None:
+        super().__init__()
+        size, width = PART_COUNT * settings.latent, settings.head_width
+        self.guess = nn.Sequential(nn.Linear(settings.width + size, width), ResidualBlock(width, settings.head_hidden))
+        self.moments = zero_linear(width, 2 * size)
+        self.read = nn.Linear(size + 2 * WAVES, width)
+        self.blocks = nn.Sequential(*(ResidualBlock(width, settings.head_hidden) for _ in range(settings.head_blocks)))
+        self.write = zero_linear(width, size)
+
+    def expect(self, hidden: torch.Tensor, previous: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        """The next step's mean and spread, and what the flow needs to know."""
+        context = self.guess(torch.cat([hidden, previous], dim=-1))
+        mean, spread = self.moments(context).float().chunk(2, dim=-1)
+        return mean, nn.functional.softplus(spread) + SMALLEST_SPREAD, context
+
+    def velocity(self, state: torch.Tensor, time: torch.Tensor, context: torch.Tensor) -> torch.Tensor:
+        """The flow from noise to the standardised step. The network adds to what a Gaussian would need."""
+        learnt = self.write(self.blocks(context + self.read(torch.cat([state, waves(time, WAVES)], dim=-1))))
+        return learnt.float() + state * ((2 * time - 1) / (time**2 + (1 - time) ** 2))[..., None]
+
+    def sample(self, hidden: torch.Tensor, previous: torch.Tensor, noise: torch.Tensor, steps: int) -> torch.Tensor:
+        mean, spread, context = self.expect(hidden, previous)
+        state = noise
+        for step in range(steps):
+            state = state + self.velocity(state, noise.new_full(noise.shape[:-1], step / steps), context) / steps
+        return mean + spread * state
+
+
+class LanguageModel(StoredModel):
+    name = "language"
+    settings_type = LanguageSettings
+    latent_mean: torch.Tensor
+    latent_scale: torch.Tensor
+    plan_mean: torch.Tensor
+
+    def __init__(self, settings: LanguageSettings) -> None:
+        super().__init__(settings)
+        size, width = PART_COUNT * settings.latent, settings.width
+        self.backbone = small_llama(settings)
+        self.past = nn.Linear(size + 2, width)
+        self.given = nn.Linear(size + PART_COUNT, width, bias=False)
+        self.moment = nn.Linear(len(PLAN_MOMENTS) * TRAIT_COUNT + 4 * WAVES, width, bias=False)
+        self.whole = nn.Linear(PLAN_WIDTH + PART_COUNT + TEXT_WIDTH + STATE_WIDTH, width, bias=False)
+        self.head = MotionHead(settings)
+        self.register_buffer("latent_mean", torch.zeros(size))
+        self.register_buffer("latent_scale", torch.ones(size))
+        self.register_buffer("plan_mean", torch.zeros(PLAN_WIDTH))
+
+    def standardize(self, latents: torch.Tensor) -> torch.Tensor:
+        """The tokenizer's (..., 5, latent) as the (..., size) vectors that this model works in."""
+        return (latents.flatten(-2) - self.latent_mean) / self.latent_scale
+
+    def to_latents(self, vectors: torch.Tensor) -> torch.Tensor:
+        return (vectors * self.latent_scale + self.latent_mean).unflatten(-1, (PART_COUNT, -1))
+
+    def embed_past(self, previous: torch.Tensor, known: torch.Tensor, noise: torch.Tensor) -> torch.Tensor:
+        """The step before (zeros where not `known`), and how much noise it is taken to hold."""
+        return self.past(torch.cat([previous, known[..., None].float(), 3 * noise[..., None]], dim=-1))
+
+    def embed_given(self, vectors: torch.Tensor, parts: torch.Tensor) -> torch.Tensor:
+        """The (..., 5) `parts` of this step that are already decided."""
+        kept = vectors.unflatten(-1, (PART_COUNT, -1)) * parts[..., None]
+        return self.given(torch.cat([kept.flatten(-2), parts.float()], dim=-1))
+
+    def embed_brief(self, brief: Brief, owner: torch.Tensor, step: torch.Tensor) -> torch.Tensor:
+        """For each position: the row `owner` of the brief, as it bears on that stretch's `step`."""
+        counts = (~brief.planned).float() @ OWNERS.to(brief.plan) == 0
+        rows = rows_of(brief.plan - self.plan_mean) * counts[:, None]
+        goal = brief.goal.clone()
+        goal[:, :POSE_COUNT] -= rows_of(self.plan_mean)[0, :POSE_COUNT] * goal[:, -2:-1]
+        whole = torch.cat([rows.flatten(1), brief.plan[:, -1:], brief.planned, brief.sentence / 2, goal], dim=1)
+
+        frames = frames_of(brief.plan)[owner]
+        moments = (step[..., None] * STEP_FRAMES + step.new_tensor(PLAN_MOMENTS)) / frames[..., None]
+        local = (knot_weights(moments) @ rows[owner, :KNOTS]).flatten(-2)
+        left = ((frames - step * STEP_FRAMES) / 40).clamp(max=1)
+        timing = torch.cat([waves(moments[..., 0], WAVES), waves(left, WAVES)], dim=-1)
+        return self.whole(whole)[owner] + self.moment(torch.cat([local, timing], dim=-1))
+
+    def embed_clip(self, vectors: torch.Tensor, plans: torch.Tensor) -> torch.Tensor:
+        """Finished clips, for naming: their (clips, NAMING_STEPS, size) steps, all given, with their plans."""
+        count = len(plans)
+        every = plans.new_ones(count, PART_COUNT, dtype=torch.bool)
+        brief = Brief(plans, every, plans.new_zeros(count, TEXT_WIDTH), plans.new_zeros(count, STATE_WIDTH))
+        owner = torch.arange(count, device=plans.device)[:, None].expand(-1, NAMING_STEPS)
+        return self.embed_given(vectors, every[owner]) + self.embed_brief(brief, owner, naming_steps(frames_of(plans)))
+
+    def embed_words(self, words: torch.Tensor) -> torch.Tensor:
+        return self.backbone.get_input_embeddings()(words) * 20
+
+    def word_logits(self, hidden: torch.Tensor) -> torch.Tensor:
+        return (hidden @ self.backbone.get_input_embeddings().weight.T).float()
+
+    def forward(self, embeddings: torch.Tensor, mask: torch.Tensor | None = None, cache: Cache | None = None) -> torch.Tensor:
+        output = self.backbone(inputs_embeds=embeddings, attention_mask=mask, past_key_values=cache, use_cache=cache is not None)
+        return output.last_hidden_state
+
+
+def naming_steps(frames: torch.Tensor) -> torch.Tensor:
+    """(clips, NAMING_STEPS) steps, evenly spread over clips of so many frames."""
+    shares = (torch.arange(NAMING_STEPS, device=frames.device) + 0.5) / NAMING_STEPS
+    return (shares * frames[:, None] / STEP_FRAMES).long()
+
+
+def small_llama(settings: LanguageSettings) -> PreTrainedModel:
+    """The backbone. Any causal model that takes embeddings of this width can stand here."""
+    config = LlamaConfig(
+        vocab_size=len(settings.vocabulary),
+        hidden_size=settings.width,
+        intermediate_size=settings.hidden,
+        num_hidden_layers=settings.layers,
+        num_attention_heads=settings.heads,
+        rope_parameters={"rope_type": "default", "rope_theta": 200.0},
+        bos_token_id=START,
+        eos_token_id=END,
+        attn_implementation="eager",  # faster than the fused kernel on so few positions
+    )
+    return LlamaModel(config)

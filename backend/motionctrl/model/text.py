@@ -1,0 +1,50 @@
+"""The frozen text encoder."""
+
+from pathlib import Path
+
+import torch
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from tokenizers import Tokenizer
+from torch.nn.functional import normalize
+from transformers import BertModel
+from transformers.utils import logging
+
+from motionctrl.core.errors import MotionCtrlError
+
+ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+FILES = ["config.json", "tokenizer.json", "model.safetensors"]
+TEXT_WIDTH = 384
+MAX_TOKENS = 128
+
+
+def encoder_folder() -> Path:
+    """The encoder in the Hugging Face cache. Only its first use goes online."""
+    try:
+        paths = [try_to_load_from_cache(ENCODER, name) or hf_hub_download(ENCODER, name) for name in FILES]
+    except OSError as error:
+        raise MotionCtrlError(f"Cannot download {ENCODER} (90 MB, needed once): check the connection.") from error
+    return Path(str(paths[0])).parent
+
+
+class TextEncoder:
+    def __init__(self, device: torch.device) -> None:
+        folder = encoder_folder()
+        self.device = device
+        self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self.tokenizer.enable_truncation(MAX_TOKENS)
+        self.tokenizer.enable_padding()
+        logging.disable_progress_bar()
+        self.network = BertModel.from_pretrained(folder).to(device)
+
+    @torch.no_grad()
+    def __call__(self, texts: list[str]) -> tuple[torch.Tensor, torch.Tensor]:
+        """(texts, tokens, 384) word vectors, and the (texts, tokens) mask of those that are not padding."""
+        encoded = self.tokenizer.encode_batch(texts)
+        ids = torch.tensor([text.ids for text in encoded], device=self.device)
+        mask = torch.tensor([text.attention_mask for text in encoded], device=self.device)
+        return self.network(input_ids=ids, attention_mask=mask).last_hidden_state, mask.bool()
+
+
+def sentence_vectors(words: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+    """The mean word vector, scaled so that its numbers are of size 1."""
+    return normalize((words * mask[..., None]).sum(-2), dim=-1) * TEXT_WIDTH**0.5

@@ -1,0 +1,54 @@
+"""From a corpus to a folder of weights, stage by stage. Each stage takes up where it was left."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from motionctrl.data.corpus import read_corpus
+from motionctrl.data.packing import TrainingSet, labelled_sources, pack
+from motionctrl.model import humo
+from motionctrl.model.prq import Tokenizer
+from motionctrl.training.language import LanguageStage
+from motionctrl.training.loop import Run, Stage, train
+from motionctrl.training.planner import PlannerStage
+from motionctrl.training.tokenizer import TokenizerStage
+
+SPLITS = ("train", "val")
+
+
+def _tokenizer_stage(corpus: Path, run: Run) -> Stage:
+    train_clips, val_clips = ([humo.encode(take.read()).astype(np.float32) for take in read_corpus(corpus, split)] for split in SPLITS)
+    return TokenizerStage(train_clips, val_clips, run)
+
+
+def _planner_stage(corpus: Path, run: Run) -> Stage:
+    return PlannerStage(*_training_sets(corpus, run), run)
+
+
+def _language_stage(corpus: Path, run: Run) -> Stage:
+    tokenizer = Tokenizer.load(run.folder).to(run.device)
+    return LanguageStage(*_training_sets(corpus, run), tokenizer, run)
+
+
+def _training_sets(corpus: Path, run: Run) -> tuple[TrainingSet, TrainingSet]:
+    """Packed once into the run's folder."""
+
+    def packed(split: str) -> TrainingSet:
+        path = run.folder / f"{split}.set"
+        if not path.exists():
+            pack(labelled_sources(corpus, split), run.device).save(path)
+        return TrainingSet.load(path, run.device)
+
+    return packed("train"), packed("val")
+
+
+STAGES: dict[str, Callable[[Path, Run], Stage]] = {
+    "tokenizer": _tokenizer_stage,
+    "planner": _planner_stage,
+    "language": _language_stage,
+}
+
+
+def train_stage(name: str, corpus: Path, run: Run) -> None:
+    train(STAGES[name](corpus, run), run)

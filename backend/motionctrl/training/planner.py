@@ -1,0 +1,91 @@
+"""Training the planner."""
+
+import torch
+from torch.nn import functional
+
+from motionctrl.data.packing import TrainingSet
+from motionctrl.model import plan
+from motionctrl.model.planner import Planner, PlannerSettings, pin
+from motionctrl.training.loop import Run, Stage
+from motionctrl.training.windows import WindowSampler
+
+BATCH = 1024
+CAPTIONED_SHARE = 0.76
+PROMPT_DROPOUT = 0.1
+SENTENCE_NOISE, WORD_NOISE = 0.45, 0.12  # so that unseen wordings land near seen ones
+MATCHED = 384  # windows a batch that the matcher tells apart
+LENGTH_WEIGHT = 4.0
+
+
+class PlannerStage(Stage):
+    learning_rate = 3e-3
+    weight_decay = 0.03
+
+    def __init__(self, train: TrainingSet, val: TrainingSet, run: Run) -> None:
+        super().__init__()
+        self.run = run
+        self.model: Planner = Planner(PlannerSettings())
+        self.train_windows, self.val_windows = WindowSampler(train), WindowSampler(val)
+        mean = mean_plan(self.train_windows).cpu()
+        self.model.mean.copy_(mean)
+        self.model.state_mean[3 : plan.POSE_COUNT] = plan.rows_of(mean)[0, 3 : plan.POSE_COUNT]
+
+    def losses(self, progress: float) -> dict[str, torch.Tensor]:
+        return self._losses(self.train_windows, noise=1.0)
+
+    def validate(self) -> dict[str, float]:
+        with torch.random.fork_rng():
+            torch.manual_seed(0)
+            return {name: loss.item() for name, loss in self._losses(self.val_windows, noise=0.0).items()}
+
+    def _losses(self, sampler: WindowSampler, noise: float) -> dict[str, torch.Tensor]:
+        data, model = sampler.data, self.model
+        windows = sampler.draw(BATCH, CAPTIONED_SHARE)
+        plans, free = sampler.plans(windows), ~windows.captioned
+        prompted = windows.captioned & ~sampler.chance(BATCH, PROMPT_DROPOUT)
+        needs_start = data.needs_start[windows.examples] & windows.captioned
+
+        def sometimes(with_caption: float, without: float) -> torch.Tensor:
+            return torch.where(free, sampler.chance(BATCH, without), sampler.chance(BATCH, with_caption))
+
+        has_end = sometimes(0.1, 0.6)
+        has_start = needs_start | sometimes(0.25, 0.8) | (has_end & sampler.chance(BATCH, 0.85))
+        before, after = sampler.ends(windows)
+        pins = [
+            sampler.states(before, windows, has_start),
+            sampler.states(after, windows, has_end),
+            pin(plans[:, -1:], has_end | sometimes(0.35, 0.8)),
+            pin(plan.gait_of(plans), sometimes(0.12, 0.1)),
+            pin(plan.travel_between(data.places[before], data.places[after]), (has_end & sampler.chance(BATCH, 0.85)) | sometimes(0.04, 0.04)),
+        ]
+
+        words, mask = (tensor[prompted] for tensor in sampler.words(windows))
+        sentence = data.sentences[windows.texts[prompted]].float()
+        strength = noise * torch.rand(len(sentence), 1, device=sentence.device) * 2
+        sentence = sentence + SENTENCE_NOISE * strength * torch.randn_like(sentence)
+        words = words + WORD_NOISE * strength[..., None] * torch.randn_like(sentence)[:, None]
+        time = (torch.randn(BATCH, device=plans.device) * 1.2 - 1.0).sigmoid() * ~sampler.chance(BATCH, 0.06)
+        clean = plans - model.mean
+        with self.run.autocast():
+            read = model.read_prompt(words, mask, sentence).float()
+            prompts = read.new_zeros(BATCH, read.shape[1]).index_put((prompted,), read)
+            guess = model(torch.lerp(torch.randn_like(clean), clean, time[:, None]), time, prompts, torch.cat(pins, 1))
+            rough = plans[prompted][:MATCHED]
+            scores = model.match(read[:MATCHED], rough + 0.2 * noise * torch.randn_like(rough))
+
+        error = (guess - clean).square()
+        error = (error.sum(1) + (LENGTH_WEIGHT - 1) * error[:, -1]) / plan.PLAN_WIDTH
+        # Windows of one action, or of one example, all match each other's texts.
+        examples = windows.examples[prompted][:MATCHED]
+        groups = data.text_ranges[examples, 0]
+        matches = functional.normalize((groups == groups[:, None]).float(), p=1)
+        return {
+            "flow": 4 * (error / (1 - time).clamp(min=0.3) ** 2).mean(),
+            "match": 0.05 * (functional.cross_entropy(scores, matches) + functional.cross_entropy(scores.T, matches)),
+        }
+
+
+def mean_plan(sampler: WindowSampler) -> torch.Tensor:
+    """The same for both sides, and exact in half precision, as it is stored."""
+    mean = sampler.plans(sampler.draw(4096, CAPTIONED_SHARE)).mean(0)
+    return ((mean + plan.mirror_plans(mean)) / 2).half().float()

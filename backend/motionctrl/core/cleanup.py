@@ -5,6 +5,7 @@ import numpy as np
 from . import rotations as rot
 from .clip import Clip
 from .contacts import clearances
+from .parts import ARMS
 from .planting import plant_feet
 from .reach import LIMBS, reach
 from .signals import envelope, running_max, running_min, smooth
@@ -12,7 +13,6 @@ from .skeleton import FEET, joints
 
 MAX_JOINT_SPEED = np.radians(1600)  # a second; faster than any kick, so a flip
 LONGEST_FLIGHT = 1.0  # s
-ARMS = ("left_arm", "right_arm")
 ARM_ENDS = joints("left_wrist", "right_wrist")
 
 

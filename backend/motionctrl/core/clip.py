@@ -58,11 +58,18 @@ class Clip:
         return Clip(rotations, rot.rotate(turn, self.pelvis) + shift, self.fps)
 
     def resampled(self, fps: float) -> "Clip":
-        """The same motion and length at another rate, on a cubic curve through the frames."""
+        """The same motion and length at another rate."""
         if fps == self.fps:
             return self
-        last = len(self) - 1
-        times = np.minimum(np.arange(max(1, round(self.seconds * fps))) * self.fps / fps, last)
+        return self.sampled(np.arange(max(1, round(self.seconds * fps))) * self.fps / fps, fps)
+
+    def retimed(self, frames: int, fps: float) -> "Clip":
+        """Exactly `frames` frames, from this clip's first to its last."""
+        return self.sampled(np.linspace(0, len(self) - 1, frames), fps)
+
+    def sampled(self, times: np.ndarray, fps: float) -> "Clip":
+        """Frames at fractional frame numbers, on a cubic curve; the ends are held beyond the clip."""
+        times = np.clip(times, 0, len(self) - 1)
         rotations = _catmull_rom(rot.continuous(self.rotations), times)
         return Clip(rot.normalize(rotations), _catmull_rom(self.pelvis, times), fps)
 

@@ -5,11 +5,11 @@ import numpy as np
 from . import rotations as rot
 from .clip import Clip
 from .contacts import clearances
+from .parts import LEGS
 from .reach import LIMBS, reach
 from .signals import envelope, smooth, steps
 from .skeleton import FEET, OFFSETS
 
-LEGS = ("left_leg", "right_leg")
 # Weights of the least-squares problem for a foot's shift.
 HOLD, SMOOTHNESS, STAY = 400.0, 1.5, 0.25
 ON_FLOOR = 0.06  # m; a planted foot that is higher stands on a step

@@ -31,6 +31,8 @@ MIRRORED = joints(*map(other_side, NAMES))
 # The joints that carry contacts, and their heights over the floor when standing.
 FEET = joints("left_ankle", "left_foot", "right_ankle", "right_foot")
 FEET_HEIGHTS = np.array([_SMPL["standing_height"][NAMES[joint].partition("_")[2]] for joint in FEET])
+# Where the bones that have no child joint end, from their own joint.
+TIPS = {JOINT[name]: np.array(offset) for name, offset in _SMPL["tips"].items()}
 
 
 def forward_kinematics(local: Sequence[Any], pelvis: Any, offsets: Any = OFFSETS) -> tuple[list, list]:

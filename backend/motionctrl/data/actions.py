@@ -26,6 +26,7 @@ class Action:
     title: str | None = None
     caption: str | None = None
     plain: bool = False
+    once: bool = False
     weight: float = 1.0
     follows_on: Sequence[str] = ()
 
@@ -49,6 +50,14 @@ def _catalogue() -> dict:
 @cache
 def actions() -> dict[str, Action]:
     return {key: Action(key, **{"rule": key, **entry}) for key, entry in _catalogue()["actions"].items()}
+
+
+@cache
+def verb_forms() -> frozenset[str]:
+    """The catalogue's verbs as a clause may open with them: "walk" and "walks"."""
+    patterns = [*_catalogue()["words"].values(), *(line for action in actions().values() for line in action.say)]
+    verbs = set(re.findall(r"(\w+)~", " ".join(patterns)))
+    return frozenset(verbs | {_conjugate(f"{verb}~", "third person") for verb in verbs})
 
 
 def is_stylised(title: str) -> bool:

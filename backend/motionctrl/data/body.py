@@ -5,6 +5,7 @@ import numpy as np
 from motionctrl.core import rotations as rot
 from motionctrl.core.clip import Clip
 from motionctrl.core.contacts import clearances
+from motionctrl.core.likeness import efforts
 from motionctrl.core.placement import headings
 from motionctrl.core.signals import running_max, running_min, smooth, steps
 from motionctrl.core.skeleton import JOINT
@@ -38,7 +39,7 @@ class Body:
         self.lean = np.degrees(np.arccos(self.trunk[:, 1]))
         self.clearance = gaps.min(1)
         self.aloft = running_max(running_min(self.clearance, 9), 9) > 0.1
-        self.effort = smooth(size(steps(clip.positions)).mean(1), 3) * fps
+        self.effort = smooth(efforts(clip), 3)
 
         self.knees, self.ankles = pair(local, "knee"), pair(local, "ankle")
         self.knee_heights = pair(clip.positions, "knee")[..., 1]

@@ -6,24 +6,13 @@ from motionctrl.core import rotations as rot
 from motionctrl.core.blending import chained, mix
 from motionctrl.core.clip import Clip
 from motionctrl.core.contacts import foot_contacts
+from motionctrl.core.likeness import efforts, pose_distances
 from motionctrl.core.planting import plant_feet
-from motionctrl.core.signals import ease, smooth, steps
+from motionctrl.core.signals import ease, smooth
 from motionctrl.data.windows import frames
 from motionctrl.model import humo
 
 NO_MATCH = np.inf
-
-
-def pose_distances(first: Clip, second: Clip) -> np.ndarray:
-    """Roughly the metres between joints, now and a moment on, for every pair of the clips' frames."""
-
-    def keys(clip: Clip) -> np.ndarray:
-        features = humo.encode(clip)
-        pose = features[:, humo.POSITIONS] + features[:, humo.HEIGHT, None, None] * [0, 1, 0]
-        return np.concatenate([pose, 3 * features[:, humo.VELOCITIES]], axis=1).reshape(len(clip), -1)
-
-    a, b = keys(first), keys(second)
-    return np.sqrt(np.maximum((a * a).sum(1)[:, None] + (b * b).sum(1) - 2 * a @ b.T, 0) / 21)
 
 
 def spliced(first: Clip, second: Clip, seconds: float, tolerance: float) -> Clip | None:
@@ -37,7 +26,7 @@ def spliced(first: Clip, second: Clip, seconds: float, tolerance: float) -> Clip
 def looped(clip: Clip, seconds: float, tolerance: float = 0.075) -> Clip | None:
     """Repeat the clip's best lively cycle, at least once, until the clip is `seconds` long."""
     distances = pose_distances(clip, clip)
-    effort = np.linalg.norm(steps(clip.positions), axis=-1).mean(1).cumsum()
+    effort = efforts(clip).cumsum()
     period = np.arange(len(clip)) - np.arange(len(clip))[:, None]
     lively = effort - effort[:, None] > 0.85 * period * effort[-1] / len(clip)
     distances[(period < frames(0.55)) | (period > frames(2.2)) | ~lively] = NO_MATCH
@@ -77,9 +66,7 @@ def lingering(clip: Clip, seconds: float) -> Clip:
     sway = last - 1.5 * (1 - np.cos(np.arange(frames(seconds)) / 9))
     times = smooth(np.concatenate([np.arange(last), sway]), 3)
     times[:3] = np.arange(3)
-    index = np.minimum(times.astype(int), last - 1)
-    before, after = (Clip(clip.rotations[i], clip.pelvis[i], clip.fps) for i in (index, index + 1))
-    return mix(before, after, times - index)
+    return clip.sampled(times, clip.fps)
 
 
 def curved(clip: Clip, degrees: float) -> Clip:

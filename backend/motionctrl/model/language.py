@@ -15,7 +15,6 @@ from motionctrl.model.layers import ResidualBlock, waves, zero_linear
 from motionctrl.model.parts import PART_COUNT
 from motionctrl.model.plan import (
     KNOTS,
-    OWNERS,
     PLAN_WIDTH,
     POSE_COUNT,
     STATE_WIDTH,
@@ -23,6 +22,7 @@ from motionctrl.model.plan import (
     frames_of,
     knot_weights,
     rows_of,
+    traits_of,
 )
 from motionctrl.model.prq import STEP_FRAMES
 from motionctrl.model.stored import StoredModel
@@ -131,8 +131,7 @@ class LanguageModel(StoredModel):
 
     def embed_brief(self, brief: Brief, owner: torch.Tensor, step: torch.Tensor) -> torch.Tensor:
         """For each position: the row `owner` of the brief, as it bears on that stretch's `step`."""
-        counts = (~brief.planned).float() @ OWNERS.to(brief.plan) == 0
-        rows = rows_of(brief.plan - self.plan_mean) * counts[:, None]
+        rows = rows_of(brief.plan - self.plan_mean) * traits_of(brief.planned)[:, None]
         goal = brief.goal.clone()
         goal[:, :POSE_COUNT] -= rows_of(self.plan_mean)[0, :POSE_COUNT] * goal[:, -2:-1]
         whole = torch.cat([rows.flatten(1), brief.plan[:, -1:], brief.planned, brief.sentence / 2, goal], dim=1)
@@ -159,7 +158,7 @@ class LanguageModel(StoredModel):
         return (hidden @ self.backbone.get_input_embeddings().weight.T).float()
 
     def forward(self, embeddings: torch.Tensor, mask: torch.Tensor | None = None, cache: Cache | None = None) -> torch.Tensor:
-        output = self.backbone(inputs_embeds=embeddings, attention_mask=mask, past_key_values=cache, use_cache=cache is not None)
+        output = self.backbone(inputs_embeds=embeddings, attention_mask=mask, cache=cache, use_cache=cache is not None)
         return output.last_hidden_state
 
 

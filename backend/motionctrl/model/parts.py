@@ -2,17 +2,13 @@
 
 import numpy as np
 
+from motionctrl.core.parts import OWNED
 from motionctrl.core.skeleton import joints
 from motionctrl.model import humo
 
 SPINE = ("spine1", "spine2", "spine3")
-PARTS = {
-    "left_arm": ("left_collar", "left_shoulder", "left_elbow", "left_wrist"),
-    "right_arm": ("right_collar", "right_shoulder", "right_elbow", "right_wrist"),
-    "left_leg": ("left_hip", "left_knee", "left_ankle", "left_foot"),
-    "right_leg": ("right_hip", "right_knee", "right_ankle", "right_foot"),
-    "torso": ("neck", "left_collar", "right_collar", "head"),
-}
+# Unlike ownership, parts overlap: all carry the spine, and the torso carries the collars too.
+PARTS = {**OWNED, "torso": ("neck", "left_collar", "right_collar", "head")}
 
 
 def _columns(own_joints: tuple[str, ...]) -> np.ndarray:

@@ -10,13 +10,13 @@ import torch
 from motionctrl.core import rotations as rot
 from motionctrl.core.clip import MODEL_FPS, Clip
 from motionctrl.core.contacts import clearances, foot_contacts
+from motionctrl.core.parts import ARMS, LEGS
 from motionctrl.core.placement import headings
 from motionctrl.core.signals import smooth, steps
 from motionctrl.core.skeleton import JOINT, other_side
 from motionctrl.model.parts import PARTS
 
 SIDES = ("left", "right")
-LEGS, ARMS = ("left_leg", "right_leg"), ("left_arm", "right_arm")
 SPEED_UNIT, TURN_UNIT = 0.5, 1.0  # m/s, rad/s
 CLEARANCE_UNIT = 0.06  # m
 
@@ -42,6 +42,7 @@ _EFFORT = [
 _TRAITS = _POSE + _EFFORT
 TRAIT = {name: index for index, (name, _, _) in enumerate(_TRAITS)}
 TRAIT_COUNT, POSE_COUNT = len(_TRAITS), len(_POSE)
+SPEED_TRAITS = [index for name, index in TRAIT.items() if name.endswith("_speed")]
 GAIT = slice(0, 3)  # the root's speeds
 OWNERS = torch.tensor([[part in owners for _, _, owners in _TRAITS] for part in PARTS])  # (5, traits)
 
@@ -160,3 +161,27 @@ def travel_between(start: torch.Tensor, end: torch.Tensor) -> torch.Tensor:
 
 def gait_of(plans: torch.Tensor) -> torch.Tensor:
     return rows_of(plans)[..., :KNOTS, GAIT].mean(-2)
+
+
+def traits_of(parts: torch.Tensor) -> torch.Tensor:
+    """From (..., 5) flags of parts, the (..., 47) flags of the traits that no other part shares."""
+    return (~parts).float() @ OWNERS.to(parts.device).float() == 0
+
+
+def refresh_hand_gap(rows: torch.Tensor) -> None:
+    """Make the gap between the hands, in (..., 10, 47) rows, agree with the wrists again."""
+    left, right = (rows[..., :KNOTS, TRAIT[f"{side}_wrist_x"] :][..., :3] for side in SIDES)
+    gap = (left - right).norm(dim=-1) * _UNITS[TRAIT["left_wrist_x"]] / _UNITS[TRAIT["hand_gap"]]
+    rows[..., TRAIT["hand_gap"]] = torch.cat([gap, gap.amax(-1, keepdim=True), gap.amin(-1, keepdim=True)], dim=-1)
+
+
+def plan_of(clip: Clip) -> torch.Tensor:
+    """(1, PLAN_WIDTH)."""
+    return measure_plans(traits(clip), torch.tensor([0]), torch.tensor([len(clip)]))
+
+
+def set_turning(rows: torch.Tensor, rates: torch.Tensor) -> None:
+    """Give a plan's (10, 47) rows these turning speeds at its knots, in radians a second."""
+    turning = rows[:, TRAIT["turn_x"]]
+    change = 2 * (rates / 2).asinh() / TURN_UNIT - turning[:KNOTS]
+    turning += torch.cat([change, change.max()[None], change.min()[None]])

@@ -11,6 +11,7 @@ from motionctrl.model import humo
 from motionctrl.model.prq import Tokenizer
 from motionctrl.training.language import LanguageStage
 from motionctrl.training.loop import Run, Stage, train
+from motionctrl.training.phrases import index_phrases
 from motionctrl.training.planner import PlannerStage
 from motionctrl.training.tokenizer import TokenizerStage
 
@@ -23,7 +24,9 @@ def _tokenizer_stage(corpus: Path, run: Run) -> Stage:
 
 
 def _planner_stage(corpus: Path, run: Run) -> Stage:
-    return PlannerStage(*_training_sets(corpus, run), run)
+    train_set, val_set = _training_sets(corpus, run)
+    index_phrases(train_set).save(run.folder)
+    return PlannerStage(train_set, val_set, run)
 
 
 def _language_stage(corpus: Path, run: Run) -> Stage:

@@ -1,0 +1,91 @@
+"""One action at any length: a single plan where that fits, else several, each going on from the last."""
+
+from collections.abc import Callable, Generator
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from motionctrl.core import rotations as rot
+from motionctrl.core.clip import Clip, concatenate
+from motionctrl.core.placement import origin_of
+from motionctrl.core.requests import has_words
+from motionctrl.core.seams import held
+from motionctrl.data.actions import actions
+from motionctrl.directing.performing import LEAD_FRAMES, Stretch, joined, perform
+from motionctrl.directing.planning import Wish, draw_plans, with_parts
+from motionctrl.model import plan
+from motionctrl.model.networks import Networks
+
+STRETCH_FRAMES = 110  # an ongoing action is played in stretches up to this long
+ONCE_SLOWEST = 1.35  # times its natural length; an action that is done once is not drawn out further
+SHORTEST_REST = 10  # frames
+TAKES_TO_MEET_A_FUTURE = 6
+SURE_OF_ACTION = 0.55  # cosine
+
+# Changes a stretch's (takes, PLAN_WIDTH) plans before they are played.
+Steering = Callable[[torch.Tensor], torch.Tensor]
+
+
+def act(
+    networks: Networks, wish: Wish, chance: np.random.Generator, anchored: bool = False, steering: Steering | None = None
+) -> Generator[Clip, None, Stretch]:
+    """Yield rough frames, and return the action. If `anchored`, it ends where `wish.future` stands."""
+    done: list[Stretch] = []
+    pieces = _pieces(networks, wish, chance)
+    past = wish.past
+    for number, (frames, rests) in enumerate(pieces):
+        last = number == len(pieces) - 1
+        piece = replace(wish, frames=frames, past=past, future=wish.future if last else None)
+        piece = replace(piece, goes_on=wish.goes_on or (not last and not pieces[number + 1][1]))
+        if anchored and wish.future is not None:
+            share = (frames or 1) / sum(later or 1 for later, _ in pieces[number:])
+            piece = replace(piece, travel=_travel(past, wish.future, share))
+        planned = _resting(piece) if rests else piece
+        plans = draw_plans(networks, planned, chance)[: TAKES_TO_MEET_A_FUTURE if piece.future else 1]
+        plans[:, -1] = plans[0, -1].clone()
+        plans = with_parts(networks, plans, piece, chance)
+        piece = replace(piece, prompt=planned.prompt)
+        done.append((yield from perform(networks, piece, steering(plans) if steering else plans, chance)))
+        past = concatenate([clip[-LEAD_FRAMES:] for clip in (past, done[-1].clip) if clip])
+    return joined(done)
+
+
+def natural_frames(networks: Networks, wish: Wish, chance: np.random.Generator) -> int:
+    """How long the action takes when nothing hurries it."""
+    return int(plan.frames_of(draw_plans(networks, replace(wish, frames=None, future=None), chance)[0]))
+
+
+def is_done_once(networks: Networks, prompt: str) -> bool:
+    known = networks.read(prompt).familiarity if has_words(prompt) else None
+    return bool(known and known.to_action > SURE_OF_ACTION and actions()[known.action].once)
+
+
+def even_lengths(frames: int, longest: int) -> list[int]:
+    return np.diff(np.linspace(0, frames, -(-frames // longest) + 1).round()).astype(int).tolist()
+
+
+def _pieces(networks: Networks, wish: Wish, chance: np.random.Generator) -> list[tuple[int | None, bool]]:
+    """Each stretch's frames, and whether it only keeps the pose that the action ended in."""
+    if wish.frames is None:
+        return [(None, False)]
+    if is_done_once(networks, wish.prompt) and wish.gait is None:
+        natural = natural_frames(networks, wish, chance)
+        if wish.frames > max(ONCE_SLOWEST * natural, natural + SHORTEST_REST):
+            return [(natural, False), *((rest, True) for rest in even_lengths(wish.frames - natural, STRETCH_FRAMES))]
+        return [(frames, False) for frames in even_lengths(wish.frames, plan.LONGEST_PLAN)]
+    return [(frames, False) for frames in even_lengths(wish.frames, STRETCH_FRAMES)]
+
+
+def _resting(piece: Wish) -> Wish:
+    """No prompt, and an end in the pose that it starts in."""
+    assert piece.past is not None
+    return replace(piece, prompt="", future=piece.future or held(piece.past[-1:], 2), travel=piece.travel or (0.0, 0.0, 0.0))
+
+
+def _travel(past: Clip | None, future: Clip, share: float) -> tuple[float, float, float]:
+    if past is None:
+        return (0.0, 0.0, 0.0)
+    start, end = origin_of(past, -1), origin_of(future)
+    left, _, ahead = rot.rotate(rot.about_y(-start.heading), end.point - start.point) * share
+    return float(left), float(ahead), float(rot.wrap_angle(np.array(end.heading - start.heading)) * share)

@@ -1,0 +1,128 @@
+"""Drawing plans for a stretch of motion, and choosing among them."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import torch
+
+from motionctrl.core.clip import Clip
+from motionctrl.core.parts import ARMS, WHOLE_BODY
+from motionctrl.core.requests import has_words
+from motionctrl.model import plan
+from motionctrl.model.networks import Networks
+from motionctrl.model.planner import pin
+
+CANDIDATES = 12
+FLOW_STEPS = 10
+GUIDANCE = 2.0
+# What a candidate's score loses, beside the matcher's log odds.
+ODDITY_COST, JUMP_COST, ABRUPT_START_COST, STOPPING_COST, SHORTNESS_COST = 1.0, 4.0, 0.5, 1.5, 1.0
+
+
+@dataclass(frozen=True)
+class Wish:
+    """What is asked of one stretch. None leaves a thing to the planner."""
+
+    prompt: str = ""
+    parts: dict[tuple[str, ...], str] = field(default_factory=dict)
+    left_handed: bool = False
+    frames: int | None = None
+    gait: tuple[float, float] | None = None  # m/s to the left and forward
+    past: Clip | None = None
+    future: Clip | None = None
+    travel: tuple[float, float, float] | None = None  # left and forward in metres, and radians turned left
+    goes_on: bool = False  # the same action fills the next stretch too
+
+
+def draw_plans(networks: Networks, wish: Wish, chance: np.random.Generator) -> torch.Tensor:
+    """Whole-body candidates, the best first."""
+    reading = networks.read(wish.prompt) if has_words(wish.prompt) else None
+    mirrored = reading is not None and (reading.side == "left" if reading.side else wish.left_handed)
+    prompt = reading.prompt if reading else networks.tensor(np.zeros(networks.planner.settings.condition))
+    wish = _mirrored(wish) if mirrored else wish
+    pins = _pins(wish).to(networks.device)
+    noise = networks.noise(chance, CANDIDATES, plan.PLAN_WIDTH)
+    plans = networks.planner.sample(noise, prompt, pins, GUIDANCE if reading else 1.0, FLOW_STEPS)
+    if wish.frames is not None:
+        plans[:, -1] = plan.length_code(networks.tensor([wish.frames]))
+    scores = -_costs(plans, wish, pins)
+    if reading:
+        scores += networks.planner.match(prompt[None], plans)[0]
+    plans = plans[scores.argsort(descending=True)]
+    return plan.mirror_plans(plans) if mirrored else plans
+
+
+def with_parts(networks: Networks, plans: torch.Tensor, wish: Wish, chance: np.random.Generator) -> torch.Tensor:
+    """`plans`, with each part that has its own prompt following that."""
+    frames = int(plan.frames_of(plans[0]))
+    for parts, prompt in wish.parts.items():
+        # A single limb does what the planner would give the limb on the prompt's own side.
+        side = parts[0].partition("_")[0] if len(parts) == 1 and parts[0] != "torso" else None
+        named = networks.read(prompt).side if has_words(prompt) else None
+        own = draw_plans(networks, Wish(prompt, frames=frames, left_handed=side == "left" if side else wish.left_handed), chance)[0]
+        plans = overlaid(plans, plan.mirror_plans(own) if side and named and named != side else own, parts)
+    return plans
+
+
+def overlaid(plans: torch.Tensor, other: torch.Tensor, parts: tuple[str, ...]) -> torch.Tensor:
+    """`plans` with the traits that only `parts` own taken from the plan `other`."""
+    result = plans.clone()
+    taken = plan.traits_of(_flags(parts)).to(plans.device)
+    rows = plan.rows_of(result)
+    rows[..., taken] = plan.rows_of(other)[..., taken]
+    if len(set(parts) & set(ARMS)) == 1:
+        plan.refresh_hand_gap(rows)
+    return result
+
+
+def _flags(parts: tuple[str, ...]) -> torch.Tensor:
+    return torch.tensor([part in parts for part in WHOLE_BODY])
+
+
+def state_at(clip: Clip | None, at_end: bool) -> torch.Tensor:
+    """The state of a clip's last or first frame. One frame alone says nothing of speed."""
+    if clip is None:
+        return torch.zeros(plan.STATE_WIDTH)
+    traits = plan.traits(clip[-3:] if at_end else clip[:3])
+    if at_end or len(traits) == 1:
+        now, before = traits[-1], traits[-2:][0]
+    else:
+        now, before = traits[0], 2 * traits[0] - traits[1]
+    return plan.states(now, before, torch.tensor(True), torch.tensor(len(clip) > 1))
+
+
+def _pins(wish: Wish) -> torch.Tensor:
+    def optional(known: object, values: torch.Tensor) -> torch.Tensor:
+        return pin(values.float(), torch.tensor(known is not None))
+
+    gait = torch.tensor([*(wish.gait or (0, 0)), 0.0]) / plan.SPEED_UNIT
+    travel = plan.travel_between(torch.zeros(3), torch.tensor(wish.travel or (0.0, 0.0, 0.0)))
+    length = plan.length_code(torch.tensor([wish.frames or 1]))
+    ends = [state_at(wish.past, at_end=True), state_at(wish.future, at_end=False)]
+    return torch.cat([*ends, optional(wish.frames, length), optional(wish.gait, gait), optional(wish.travel, travel)])
+
+
+def _mirrored(wish: Wish) -> Wish:
+    return replace(
+        wish,
+        gait=wish.gait and (-wish.gait[0], wish.gait[1]),
+        past=wish.past and wish.past[-3:].mirrored(),
+        future=wish.future and wish.future[:3].mirrored(),
+        travel=wish.travel and (-wish.travel[0], wish.travel[1], -wish.travel[2]),
+    )
+
+
+def _costs(plans: torch.Tensor, wish: Wish, pins: torch.Tensor) -> torch.Tensor:
+    knots = plan.rows_of(plans)[:, : plan.KNOTS]
+    effort = knots[..., plan.SPEED_TRAITS].mean(-1)
+    costs = ODDITY_COST * (plans[:, None, :-1] - plans[:, :-1]).square().mean(-1).sqrt().mean(1)
+    for clip, knot, state in zip((wish.past, wish.future), (0, -1), pins.split(plan.STATE_WIDTH), strict=False):
+        if clip is not None:
+            costs += JUMP_COST * (knots[:, knot, : plan.POSE_COUNT] - state[: plan.POSE_COUNT]).square().mean(-1).sqrt()
+    if wish.past is None and wish.gait is None:
+        costs += ABRUPT_START_COST * effort[:, 0]
+    if wish.goes_on:
+        costs += STOPPING_COST * (effort.mean(1) - effort[:, -1]).clamp(min=0)
+    if wish.frames is None:
+        costs += SHORTNESS_COST * (-plans[:, -1]).clamp(min=0) / 2
+    return costs

@@ -1,0 +1,24 @@
+"""Passing a task's rough frames on as previews."""
+
+from collections.abc import Generator
+from typing import TypeVar
+
+from motionctrl.core.clip import Clip
+from motionctrl.core.requests import Preview, Result
+
+T = TypeVar("T")
+Task = Generator[Preview, None, Result]
+
+
+class Progress:
+    def __init__(self, expected_frames: float) -> None:
+        self.expected, self.done = max(1.0, expected_frames), 0
+
+    def of(self, work: Generator[Clip, None, T]) -> Generator[Preview, None, T]:
+        while True:
+            try:
+                frames = next(work)
+            except StopIteration as finished:
+                return finished.value
+            self.done += len(frames)
+            yield Preview(frames, min(0.99, self.done / self.expected))

@@ -1,0 +1,74 @@
+"""The decoding loop: one position of the language model for each step of four frames."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import torch
+from transformers import DynamicCache
+
+from motionctrl.model.language import END, POSITIONS, START, Brief, LanguageModel, naming_steps
+from motionctrl.model.plan import frames_of
+from motionctrl.model.prq import Tokenizer
+
+LEAD_STEPS = 4  # of the past, that a stretch is led in with
+KEPT_POSITIONS = 8  # when the backbone's window is full, it starts again from these
+ASSUMED_NOISE = 0.12  # that the model is told its own past holds, so that it corrects rather than copies
+FLOW_STEPS = 6
+TEMPERATURE = 0.85
+MAX_NAME_WORDS = 9
+
+
+@dataclass
+class Given:
+    """Parts that are already decided, and are copied rather than drawn."""
+
+    codes: torch.Tensor  # (steps, 5, layers)
+    parts: torch.Tensor  # (5)
+
+
+def decode_steps(
+    model: LanguageModel, tokenizer: Tokenizer, brief: Brief, lead: torch.Tensor, noise: torch.Tensor, given: Given | None = None
+) -> Iterator[torch.Tensor]:
+    """Yield each step's (takes, 5, layers) codes.
+
+    `brief` has a row a take, `lead` is the past's last (steps, 5, layers) codes, which may be none,
+    and `noise` is (takes, steps, size).
+    """
+    takes, steps, size = noise.shape
+
+    def vectors(codes: torch.Tensor) -> torch.Tensor:
+        return model.standardize(tokenizer.code_vectors(codes).sum(-2))
+
+    def embed_past(previous: torch.Tensor, known: bool = True) -> torch.Tensor:
+        shape = previous.shape[:-1]
+        return model.embed_past(previous, noise.new_full(shape, known), noise.new_full(shape, ASSUMED_NOISE))
+
+    owner = torch.arange(takes, device=noise.device)[:, None].expand(-1, steps)
+    asked = model.embed_brief(brief, owner, torch.arange(steps, device=noise.device).expand(takes, -1))
+    if given:
+        asked = asked + model.embed_given(vectors(given.codes), given.parts.expand(steps, -1))
+    past = vectors(lead).expand(takes, -1, -1)
+    inputs = list(embed_past(past[:, :-1]).unbind(1))
+    previous = past[:, -1] if len(lead) else noise.new_zeros(takes, size)
+    cache = DynamicCache()
+    for step in range(steps):
+        inputs.append(embed_past(previous, known=bool(step or len(lead))) + asked[:, step])
+        if len(inputs) > POSITIONS:
+            inputs, cache = inputs[-KEPT_POSITIONS:], DynamicCache()
+        hidden = model(torch.stack(inputs[cache.get_seq_length() :], dim=1), cache=cache)[:, -1]
+        codes = tokenizer.quantize(model.to_latents(model.head.sample(hidden, previous, TEMPERATURE * noise[:, step], FLOW_STEPS)))
+        if given:
+            codes = torch.where(given.parts[:, None], given.codes[step], codes)
+        previous = vectors(codes)
+        yield codes
+
+
+def write_name(model: LanguageModel, latents: torch.Tensor, plan: torch.Tensor) -> str:
+    """The words that the model writes after reading a clip's (steps, 5, latent) vectors and its plan."""
+    seen = model.standardize(latents[naming_steps(frames_of(plan)).clamp(max=len(latents) - 1)])
+    cache, words = DynamicCache(), [START]
+    model(model.embed_clip(seen, plan), cache=cache)
+    while words[-1] != END and len(words) <= MAX_NAME_WORDS:
+        hidden = model(model.embed_words(torch.tensor([words[-1:]], device=plan.device)), cache=cache)
+        words.append(int(model.word_logits(hidden[0, -1]).argmax()))
+    return " ".join(model.settings.vocabulary[word] for word in words if word not in (START, END))

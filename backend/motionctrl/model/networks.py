@@ -1,0 +1,58 @@
+"""The loaded networks, and the two things that every task asks of them: reading prompts and clips."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from motionctrl.core.clip import Clip
+from motionctrl.model import humo
+from motionctrl.model.language import LanguageModel
+from motionctrl.model.phrases import Familiarity, Phrases
+from motionctrl.model.planner import Planner
+from motionctrl.model.prq import Tokenizer
+from motionctrl.model.sides import first_side, right_first
+from motionctrl.model.text import TextEncoder, sentence_vectors
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A prompt as the networks take it: worded for the right side, with the side that it really names."""
+
+    side: str | None
+    prompt: torch.Tensor  # the planner's view
+    sentence: torch.Tensor
+    familiarity: Familiarity
+
+
+class Networks:
+    def __init__(self, folder: Path, device: torch.device) -> None:
+        self.device = device
+        self.tokenizer = Tokenizer.load(folder).to(device)
+        self.planner = Planner.load(folder).to(device)
+        self.language = LanguageModel.load(folder).to(device)
+        self.phrases = Phrases.load(folder).to(device)
+        self.text = TextEncoder(device)
+        self.read = lru_cache(maxsize=1024)(self._read)
+
+    def _read(self, prompt: str) -> Reading:
+        words, mask = self.text([right_first(prompt)])
+        sentence = sentence_vectors(words, mask)[0]
+        return Reading(first_side(prompt), self.planner.read_prompt(words, mask)[0], sentence, self.phrases.familiarity(sentence))
+
+    def tensor(self, values: np.ndarray | torch.Tensor | list) -> torch.Tensor:
+        return torch.as_tensor(values, dtype=torch.float32).to(self.device)
+
+    def noise(self, chance: np.random.Generator, *shape: int) -> torch.Tensor:
+        """Drawn on the CPU, so that a seed means the same on every device."""
+        return self.tensor(chance.standard_normal(shape))
+
+    def codes(self, clip: Clip) -> torch.Tensor:
+        """(steps, 5, layers)."""
+        return self.tokenizer.tokenize(self.tensor(humo.encode(clip))[None])[0]
+
+    def features(self, codes: torch.Tensor) -> np.ndarray:
+        """(takes, frames, 263) from (takes, steps, 5, layers)."""
+        return self.tokenizer.detokenize(codes).cpu().numpy()

@@ -23,8 +23,8 @@ from motionctrl.model.stored import SHIPPED_WEIGHTS
 class MotionCtrl:
     """Loads the shipped weights, or those in the folder `weights`, on the best device or the named one."""
 
-    def __init__(self, weights: Path | str = SHIPPED_WEIGHTS, device: str | None = None) -> None:
-        self.weights = Path(weights)
+    def __init__(self, weights: Path | str | None = None, device: str | None = None) -> None:
+        self.weights = Path(weights or SHIPPED_WEIGHTS)
         self.device = pick_device(device)
         self.networks = Networks(self.weights, self.device)
 

@@ -272,6 +272,10 @@ class Description:
     lower_body: str
     poses: tuple[str, ...]
 
+    def lines(self) -> list[str]:
+        levels = {"Whole body": self.whole_body, "Upper body": self.upper_body, "Lower body": self.lower_body}
+        return [f"{level}: {text}" for level, text in (levels | {"Pose": "; ".join(self.poses)}).items()]
+
 
 @dataclass(frozen=True)
 class KnownAction:

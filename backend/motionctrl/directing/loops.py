@@ -16,6 +16,7 @@ from motionctrl.directing.acting import act, is_done_once
 from motionctrl.directing.paths import at_gait
 from motionctrl.directing.performing import Stretch, joined
 from motionctrl.directing.planning import Wish
+from motionctrl.directing.progress import finish
 from motionctrl.model.networks import Networks
 
 RETIMING = 1.4  # a cycle may be this much longer or shorter than asked, before it is retimed
@@ -44,7 +45,7 @@ def cycle(networks: Networks, wish: Wish, seconds: float | None, fps: float, cha
 
 def _there_and_back(networks: Networks, wish: Wish, period: float | None, chance: np.random.Generator) -> Generator[Clip, None, Stretch]:
     """An action that is done once starts from its own first pose, held, and returns to it."""
-    draft = yield from act(networks, wish, chance)
+    draft = finish(act(networks, wish, chance))
     rest = held(draft.clip[:1], 2)
     frames = len(draft.clip) + 8 if period is None else max(2, round(period) - 1)
     take = yield from act(networks, replace(wish, frames=frames, past=rest, future=rest), chance)

@@ -18,6 +18,7 @@ from motionctrl.core.signals import ease, smooth
 from motionctrl.directing.acting import Steering, act
 from motionctrl.directing.performing import Stretch, joined
 from motionctrl.directing.planning import Wish, draw_plans
+from motionctrl.directing.progress import finish
 from motionctrl.model import plan
 from motionctrl.model.networks import Networks
 
@@ -66,7 +67,7 @@ def follow(networks: Networks, wish: Wish, points: np.ndarray, speed: float | No
 
     left = max(route.length - covered, 0.1)
     frames = wish.frames - used if wish.frames else round((left / pace + STOPPING_SECONDS * (2 - bool(done))) * MODEL_FPS)
-    rest = wish.future or held((yield from _quietly(act(networks, Wish(RESTING, frames=12), chance))).clip[-1:], 2)
+    rest = wish.future or held(finish(act(networks, Wish(RESTING, frames=12), chance)).clip[-1:], 2)
     piece = replace(wish, frames=min(frames, plan.LONGEST_PLAN), past=past, future=rest, gait=None)
     here = origin_of(past, -1) if past else WORLD
     end = here.point + rot.rotate(rot.about_y(here.heading), np.insert(direction * left, 1, 0))
@@ -74,15 +75,6 @@ def follow(networks: Networks, wish: Wish, points: np.ndarray, speed: float | No
     done.append((yield from act(networks, piece, chance, anchored=True)))
     made = joined(done)
     return _on_route(made if wish.future else made[:-1], route, wish.past)
-
-
-def _quietly(work: Generator[Clip, None, Stretch]) -> Generator[Clip, None, Stretch]:
-    """The work's result, with none of its frames shown."""
-    while True:
-        try:
-            yield next(work)[:0]
-        except StopIteration as finished:
-            return finished.value
 
 
 def _check_route(route: Route, pace: float, frames: int | None) -> None:

@@ -10,6 +10,15 @@ T = TypeVar("T")
 Task = Generator[Preview, None, Result]
 
 
+def finish(work: Generator[Clip, None, T]) -> T:
+    """The work's result, with none of its frames shown."""
+    while True:
+        try:
+            next(work)
+        except StopIteration as finished:
+            return finished.value
+
+
 class Progress:
     def __init__(self, expected_frames: float) -> None:
         self.expected, self.done = max(1.0, expected_frames), 0
@@ -21,4 +30,5 @@ class Progress:
             except StopIteration as finished:
                 return finished.value
             self.done += len(frames)
-            yield Preview(frames, min(0.99, self.done / self.expected))
+            if frames:
+                yield Preview(frames, min(0.99, self.done / self.expected))

@@ -1,0 +1,39 @@
+"""The `motionctrl` command."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import NoReturn
+
+from motionctrl.cli import motion, tools
+from motionctrl.core.errors import MotionCtrlError
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message[:300]} (see --help)\n")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = Parser(prog="motionctrl", description="Character animation from a sentence. Times are in seconds.")
+    parser.add_argument("--version", action="version", version=version("motionctrl"))
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    motion.add_commands(commands.add_parser)
+    tools.add_commands(commands.add_parser)
+    options = _parse(parser, list(sys.argv[1:] if arguments is None else arguments), commands.choices)
+    try:
+        options.run(options)
+    except MotionCtrlError as error:
+        print(f"motionctrl: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _parse(parser: Parser, arguments: list[str], commands: dict[str, Parser]) -> argparse.Namespace:
+    """A prompt may stand after options, which argparse allows only for a parser without subcommands."""
+    if arguments and arguments[0] in commands:
+        return commands[arguments[0]].parse_intermixed_args(arguments[1:])
+    return parser.parse_args(arguments)

@@ -1,0 +1,245 @@
+"""The commands that make, change and describe clips."""
+
+import argparse
+import re
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from motionctrl.cli.common import AddParser, add_command, load_engine
+from motionctrl.core import requests
+from motionctrl.core import rotations as rot
+from motionctrl.core.amass import POSE_COLUMNS
+from motionctrl.core.clip import MODEL_FPS, Y_UP_TO_Z_UP, Clip, concatenate
+from motionctrl.core.errors import MotionCtrlError
+from motionctrl.core.parts import GROUPS, OWNED
+from motionctrl.core.requests import Request, Result
+from motionctrl.formats import check_output, load_clip, save_clip
+
+MAX_PROMPT_FILE_BYTES = 2**20
+PART_NAMES = ", ".join([*OWNED, *GROUPS])
+
+
+def add_commands(add_parser: AddParser) -> None:
+    def writing(name: str, run: Callable[[argparse.Namespace], None]) -> argparse.ArgumentParser:
+        parser = add_command(add_parser, name, run)
+        parser.add_argument("-o", "--output", type=Path, required=True, help=".npz, .bvh, .gif or .mp4")
+        parser.add_argument("--force", action="store_true", help="overwrite the output")
+        parser.add_argument("--fps", type=float, default=MODEL_FPS, help="of the output (default: 20)")
+        parser.add_argument("--columns", type=int, choices=POSE_COLUMNS, default=66, help="of an .npz file's poses")
+        parser.add_argument("--seed", type=int, default=0, help="another seed gives another take")
+        parser.add_argument("--left-handed", action="store_true", help="where the prompt names no side")
+        return parser
+
+    parser = writing("generate", generate)
+    parser.add_argument("prompt", nargs="?")
+    parser.add_argument("--prompts", type=Path, metavar="FILE", help="one a line; the output is then a folder")
+    parser.add_argument("--loop", action="store_true", help="the last frame meets the first")
+    parser.add_argument("--start-pose", type=Path, metavar="CLIP", help="start on this clip's first pose")
+    parser.add_argument("--idle", type=Path, metavar="CLIP", help="start and end on this clip's first pose")
+    _add_motion_options(parser)
+
+    parser = writing("continue", continue_)
+    parser.add_argument("clip", type=Path)
+    parser.add_argument("prompt", nargs="?", default="")
+    _add_motion_options(parser)
+
+    parser = writing("edit", edit)
+    parser.add_argument("clip", type=Path)
+    parser.add_argument("prompt", nargs="?", default="")
+    parser.add_argument("--part", action="append", default=[], help=f"redo only this; may be repeated: {PART_NAMES}")
+    _add_range(parser)
+
+    parser = writing("between", between)
+    parser.add_argument("clip", type=Path)
+    parser.add_argument("prompt", nargs="?", default="")
+    parser.add_argument("--keys", type=_numbers, required=True, metavar="S,S,...", help="the key poses' times")
+
+    parser = writing("join", join)
+    parser.add_argument("first", type=Path)
+    parser.add_argument("second", type=Path)
+    parser.add_argument("prompt", nargs="?", default="", help="for the transition")
+    parser.add_argument("--method", choices=requests.JOIN_METHODS, default=requests.JOIN_METHODS[0])
+    parser.add_argument("--seconds", type=float, help="of the transition")
+
+    parser = writing("pin", pin)
+    parser.add_argument("clip", type=Path)
+    parser.add_argument("target", choices=requests.PIN_TARGETS)
+    parser.add_argument("--at", type=_numbers, required=True, metavar="X,Y,Z", help="metres, Z up as in the file")
+    _add_range(parser)
+
+    writing("reconstruct", reconstruct).add_argument("clip", type=Path)
+    add_command(add_parser, "describe", describe).add_argument("clip", type=Path)
+    add_command(add_parser, "actions", list_actions).add_argument("search", nargs="?", default="")
+
+
+def _add_motion_options(parser: argparse.ArgumentParser) -> None:
+    length = parser.add_mutually_exclusive_group()
+    length.add_argument("--seconds", type=float, help="default: the model picks")
+    length.add_argument("--frames", type=int, help="an exact count, at --fps")
+    parser.add_argument("--part", action="append", default=[], metavar="PART=PROMPT", help=f"parts: {PART_NAMES}")
+    parser.add_argument("--speed", type=float, help="metres a second")
+    parser.add_argument("--direction", type=float, default=0.0, help="degrees to the left of forward, with --speed")
+    parser.add_argument("--path", type=_numbers, metavar="X,Y,...", help="points on the floor to follow; forward is -Y")
+
+
+def _add_range(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--from", dest="start", type=float, metavar="S", help="default: the clip's start")
+    parser.add_argument("--to", dest="end", type=float, metavar="S", help="default: its end")
+
+
+def _numbers(text: str) -> list[float]:
+    try:
+        numbers = [float(number) for number in re.split(r"[\s,;]+", text.strip())]
+        return list(np.asarray_chkfinite(numbers))
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"expected numbers with commas between them, not {text[:40]!r}") from error
+
+
+def generate(options: argparse.Namespace) -> None:
+    """Make a clip from a prompt."""
+    if options.prompts and options.prompt:
+        raise MotionCtrlError("Give a prompt or --prompts, not both.")
+    if options.idle and options.start_pose:
+        raise MotionCtrlError("Give --idle or --start-pose, not both.")
+    pose = options.idle or options.start_pose
+    past = load_clip(pose)[:1] if pose else None
+    extras = {"past": past, "end_pose": past if options.idle else None, "loop": options.loop}
+    if not options.prompts:
+        _run_and_save(options, _generation(options, options.prompt or "", **extras))
+        return
+    jobs = {}
+    prompts = _read_prompts(options.prompts)
+    for number, (line, prompt) in enumerate(prompts, start=1):
+        label = "_".join(re.findall(r"[a-z0-9]+", prompt.lower()))[:40]
+        path = options.output / f"{number:0{max(3, len(str(len(prompts))))}}_{label or 'clip'}.npz"
+        check_output(path, options.force)
+        try:
+            jobs[path] = _generation(options, prompt, **extras)
+        except MotionCtrlError as error:
+            raise MotionCtrlError(f"{options.prompts}, line {line}: {error}") from error
+    if options.output.is_file():
+        raise MotionCtrlError(f"{options.output} is a file; with --prompts the output is a folder.")
+    engine = load_engine(options)
+    for path, request in tqdm(jobs.items(), unit="clip", disable=None):
+        _save(engine.run(request), path, options)
+
+
+def continue_(options: argparse.Namespace) -> None:
+    """Add to the end of a clip, with or without a prompt. The length is that of the new part."""
+    requests.check_rate(options.fps)
+    past = load_clip(options.clip).resampled(options.fps)
+    request = _generation(options, options.prompt, past=past)
+    # The result opens with the past's last frame, which is not new.
+    request = replace(request, seconds=request.seconds and min(request.seconds + 1 / options.fps, requests.MAX_SECONDS))
+    _run_and_save(options, request, before=past[:-1])
+
+
+def edit(options: argparse.Namespace) -> None:
+    """Redo a range of a clip, or some parts of the body, and keep the rest."""
+    clip = load_clip(options.clip)
+    _run_and_save(options, requests.Edit(clip, options.prompt, tuple(options.part), options.start, options.end, options.seed, options.left_handed))
+
+
+def between(options: argparse.Namespace) -> None:
+    """Keep a clip's poses at the given times, and make the motion between them."""
+    clip = load_clip(options.clip)
+    frames = [round(time * clip.fps) for time in options.keys]
+    if min(frames) < 0 or max(frames) >= len(clip):
+        raise MotionCtrlError(f"Key times must lie within the clip's 0 to {(len(clip) - 1) / clip.fps:g} s.")
+    poses = Clip(clip.rotations[frames], clip.pelvis[frames], clip.fps)
+    request = requests.Between(poses, tuple(frames), options.prompt, options.seed, options.left_handed)
+    _run_and_save(options, request, before=clip[: frames[0]], after=clip[frames[-1] + 1 :])
+
+
+def join(options: argparse.Namespace) -> None:
+    """Play one clip after another, with a transition between them."""
+    first, second = load_clip(options.first), load_clip(options.second)
+    _run_and_save(options, requests.Join(first, second, options.method, options.seconds, options.prompt, options.seed))
+
+
+def pin(options: argparse.Namespace) -> None:
+    """Hold a hand, a foot or the seat at a point, over a range."""
+    if len(options.at) != 3:
+        raise MotionCtrlError("--at takes three numbers: X,Y,Z.")
+    point = rot.rotate(rot.invert(Y_UP_TO_Z_UP), np.array(options.at))
+    _run_and_save(options, requests.Pin(load_clip(options.clip), options.target, point, options.start, options.end))
+
+
+def reconstruct(options: argparse.Namespace) -> None:
+    """Pass a clip through the tokenizer and back."""
+    _run_and_save(options, requests.Reconstruct(load_clip(options.clip)))
+
+
+def describe(options: argparse.Namespace) -> None:
+    """Say what a clip shows: the whole body, its halves, and its pose."""
+    request = requests.Describe(load_clip(options.clip))
+    description = load_engine(options).run(request).description
+    assert description is not None
+    print("\n".join(description.lines()))
+
+
+def list_actions(options: argparse.Namespace) -> None:
+    """List the actions that the model was measured to do well, nearest to a search first."""
+    request = requests.ListActions(options.search)
+    for action in load_engine(options).run(request).actions:
+        print(f"{action.success:4.0%}  {action.name}")
+
+
+def _generation(options: argparse.Namespace, prompt: str, **extras: Any) -> requests.Generate:
+    requests.check_rate(options.fps)
+    parts = [text.partition("=") for text in options.part]
+    if not all(equals for _, equals, _ in parts):
+        raise MotionCtrlError("--part takes PART=PROMPT, as in --part 'left_arm=waves'.")
+    if len({name for name, _, _ in parts}) < len(parts):
+        raise MotionCtrlError("--part gives one part two prompts; keep one.")
+    if options.path and len(options.path) % 2:
+        raise MotionCtrlError("--path takes pairs of numbers: X,Y,X,Y...")
+    return requests.Generate(
+        prompt,
+        options.seconds if options.frames is None else options.frames / options.fps,
+        options.seed,
+        options.fps,
+        parts={name: text for name, _, text in parts},
+        speed=options.speed,
+        direction=options.direction,
+        path=np.reshape(options.path, (-1, 2)) * [1, -1] if options.path else None,
+        left_handed=options.left_handed,
+        **extras,
+    )
+
+
+def _read_prompts(path: Path) -> list[tuple[int, str]]:
+    """Each line that is not blank, with its number."""
+    try:
+        if path.stat().st_size > MAX_PROMPT_FILE_BYTES:
+            raise MotionCtrlError(f"{path} is over 1 MiB; split it up.")
+        lines = path.read_text(encoding="utf-8-sig").split("\n")
+    except OSError as error:
+        raise MotionCtrlError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise MotionCtrlError(f"{path} is not UTF-8 text; save it as that.") from error
+    prompts = [(number, prompt) for number, line in enumerate(lines, start=1) if (prompt := requests.tidy(line))]
+    if not prompts:
+        raise MotionCtrlError(f"{path} has no prompts.")
+    return prompts
+
+
+def _run_and_save(options: argparse.Namespace, request: Request, before: Clip | None = None, after: Clip | None = None) -> None:
+    requests.check_rate(options.fps)
+    check_output(options.output, options.force)
+    result = load_engine(options).run(request)
+    _save(replace(result, clip=concatenate([clip for clip in (before, result.clip, after) if clip])), options.output, options)
+
+
+def _save(result: Result, path: Path, options: argparse.Namespace) -> None:
+    assert result.clip is not None
+    save_clip(result.clip.resampled(options.fps), path, options.force, options.columns)
+    for note in result.notes:
+        tqdm.write(f"note: {note}", sys.stderr)
+    tqdm.write(f"{path}: {result.clip.seconds:.2f} s")

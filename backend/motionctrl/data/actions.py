@@ -8,10 +8,17 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
-SUBJECTS = (
-    *("a person", "the character", "someone", "a man", "a woman", "he", "she", "the hero", "the player"),
-    *("the guard", "a girl", "the boy", "the knight", "an NPC", "the villain", "my character", "the kid"),
-    *("the wizard", "a tourist", "the teacher", "the detective", "the athlete", "a soldier", "the waiter"),
+SUBJECTS = ("a person", "the character", "someone", "a man", "a woman", "he", "she", "my character", "the player")
+# Who acts, where and why say nothing about the motion, and the planner must learn to pass over them.
+ROLES = """hero guard girl boy knight NPC villain kid wizard tourist teacher detective athlete soldier waiter boxer
+dancer runner gymnast actor pirate farmer student doctor worker fan queen thief explorer coach singer warrior
+traveller shopkeeper child chef hiker ninja zombie robot cowboy astronaut performer host customer monk""".split()
+TRAITS = ("young", "tall", "tired", "nervous", "cheerful", "brave", "bored", "curious", "friendly", "excited")
+SETTINGS = (
+    *("in the kitchen", "at the station", "on stage", "in the park", "outside", "in the arena", "at the gym"),
+    *("in the office", "in the forest", "near the gate", "at the party", "in the hall", "on the beach", "at night"),
+    *("for the cutscene", "for a game", "with a smile", "as the music starts", "when the bell rings", "again"),
+    *("after a long day", "in front of everyone", "without a word", "during practice", "at last", "suddenly"),
 )
 REQUESTS = ("make the character", "make him", "have her", "I want them to", "please", "now")
 _IRREGULAR = {"have": ("has", "having"), "lie": ("lies", "lying"), "die": ("dies", "dying")}
@@ -76,12 +83,14 @@ def _dress(phrase: str, chance: random.Random) -> str:
     """A verb phrase as a bare command, a request, a label or a sentence."""
     if "~" not in phrase:
         return phrase
-    subject, stop = chance.choice(SUBJECTS), chance.choice((".", ""))
+    role = f"{chance.choice(('the', 'the', 'a'))} {chance.choice(TRAITS) + ' ' if chance.random() < 0.25 else ''}{chance.choice(ROLES)}"
+    subject, stop = role if chance.random() < 0.6 else chance.choice(SUBJECTS), chance.choice((".", ""))
+    phrase += f" {chance.choice(SETTINGS)}" if chance.random() < 0.2 else ""
     forms = {
         _conjugate(phrase, "base"): 4,
         _conjugate(phrase, "third person"): 4,
         _conjugate(phrase, "participle"): 2,
-        f"{subject} {_conjugate(phrase, 'third person')}{stop}": 5,
+        f"{subject} {_conjugate(phrase, 'third person')}{stop}": 7,
         f"{subject} is {_conjugate(phrase, 'participle')}{stop}": 1,
         f"{chance.choice(REQUESTS)} {_conjugate(phrase, 'base')}{stop}": 1,
     }

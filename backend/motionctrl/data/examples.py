@@ -13,9 +13,9 @@ from motionctrl.data.windows import LONGEST, SHORTEST, Window, frames, trimmed
 from motionctrl.model.sides import first_side, right_first
 
 SHARES = {"action": 0.62, "human": 0.2, "model": 0.18}
-WORDINGS = 190  # of an action of weight 1
+WORDINGS = 300  # of an action of weight 1
 FOLLOW_ON_WEIGHT = 0.12
-LED_IN_WEIGHT = 0.3
+LED_IN_WEIGHT = 0.35
 # A window that is off the floor is kept only with a caption that says why.
 EXPLAINS_HEIGHT = re.compile(r"climb|stair|ladder|swim|stroke|ledge|hangs? (from|on)|steps? (up|down|on)")
 

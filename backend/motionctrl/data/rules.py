@@ -181,8 +181,8 @@ def punches(b: Body) -> list[Window]:
 def throws(b: Body) -> list[Window]:
     hand, speed = b.hands[RIGHT], b.hand_speeds[RIGHT]
     wound_up = running_max((hand[:, 1] > 0.02) & (hand[:, 2] < 0.15), 5)
-    release = (speed > 3.3) & wound_up & (np.gradient(hand[:, 2]) > 0.04) & (speed > 1.3 * b.hand_speeds[LEFT])
-    return padded(runs(release, 0, 0.6), b.frames, 1.4, 1.2)
+    release = (speed > 3.8) & wound_up & (np.gradient(hand[:, 2]) > 0.04) & (speed > 1.3 * b.hand_speeds[LEFT])
+    return padded(runs(release, 0, 0.6), b.frames, 1.2, 1.0)
 
 
 def wiggles(signal: np.ndarray, least: float) -> np.ndarray:
@@ -297,7 +297,7 @@ def jumping_jacks(b: Body) -> list[Window]:
 
 
 def squats(b: Body) -> list[Window]:
-    tidy = (b.hand_heights.min(0) > 0.3) & (b.soles.max(0) < 0.05) & (b.lean < 65)
+    tidy = (b.soles.max(0) < 0.12) & (b.lean < 65)
     tidy &= abs(b.ankles[LEFT, :, 2] - b.ankles[RIGHT, :, 2]) < 0.25
     return padded([(a, z) for a, z in excursions(b.hips > 0.86, b.hips < 0.7, 3) if tidy[a:z].all()], b.frames, 0.35, 0.35)
 

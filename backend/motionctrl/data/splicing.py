@@ -69,6 +69,21 @@ def lingering(clip: Clip, seconds: float) -> Clip:
     return clip.sampled(times, clip.fps)
 
 
+def exaggerated(clip: Clip, factor: float, still_frame: int | None = None) -> Clip:
+    """The clip's quick to-and-fro made `factor` times as wide, leaving `still_frame` as it is."""
+    rotations = rot.continuous(clip.rotations)
+    ripple = rotations - smooth(rotations, 6)
+    ripple -= 0 if still_frame is None else ripple[still_frame]
+    return Clip(rot.normalize(rotations + (factor - 1) * ripple), clip.pelvis, clip.fps)
+
+
+def softened(clip: Clip, cuts: list[int]) -> Clip:
+    """The clip with its jumps at the frames `cuts` smoothed over."""
+    rotations = rot.continuous(clip.rotations)
+    nearness = ease(1 - abs(np.arange(len(clip))[:, None] + 0.5 - cuts).min(1) / 5)
+    return mix(clip, Clip(rot.normalize(smooth(rotations, 4)), clip.pelvis), nearness)
+
+
 def curved(clip: Clip, degrees: float) -> Clip:
     """Straight travel bent into an arc of `degrees` to the right, with the feet planted again."""
     features = humo.encode(clip)

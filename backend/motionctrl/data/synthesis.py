@@ -42,6 +42,8 @@ COMBINED = {
     **{f"sit_{key}": (key, "sitting") for key in ("wave", "clap")},
     "run_wave": ("wave", "jog"),
 }
+# The corpus's waves and claps are so small that they hardly read from a distance.
+WIDENED = {"wave": (1.0, 1.6), "wave_both": (1.0, 1.3), "clap": (1.5, 2.6)}
 LEAD_INS = ("walk_stop", "walk_stop", "walk_stop", "run_stop", "stand_up", "uncrouch")
 RARE = 12  # takes; actions with fewer also come faster and slower
 TRIES = 6  # for each clip wanted
@@ -102,16 +104,20 @@ class Synthesis:
         gestures = _find_gestures(self.takes)
         for key, (gesture, carrier) in COMBINED.items():
             if found := gestures[gesture]:
-                count = 70 if key in ("wave", "clap", "arm_up", "walk_wave") else 35
+                count = 110 if key in ("wave", "clap", "arm_up", "walk_wave") else 35
                 self._make(key, count, [carrier], lambda body, g=gesture, f=found: self._graft_arms(body, g, f))
         self._make("walk_look_around", 70, ["walk_forward", "look_around"], self._graft_head)
 
     def _graft_arms(self, body: Clip, key: str, gestures: list[list[tuple[Clip, Clip]]]) -> Clip | None:
         shows, both = ARM_ACTIONS[key]
         rise, hold = self.chance.choice(self.chance.choice(gestures))
-        hold = splicing.to_and_fro(hold, frames(self.chance.uniform(1.3, 3.2)))
+        if key in WIDENED:
+            closed = int(Body(hold).hand_gap.argmin()) if key == "clap" else None
+            hold = splicing.exaggerated(splicing.at_speed(hold, self.chance.uniform(0.75, 1)), self.chance.uniform(*WIDENED[key]), closed)
+        hold = splicing.to_and_fro(hold, frames(self.chance.uniform(1.5, 3.2)))
         lowers = self.chance.random() < (0.8 if key.startswith(("wave", "clap")) else 0.35)
         gesture = concatenate([rise, hold, splicing.backwards(rise)] if lowers else [rise, hold])
+        gesture = splicing.softened(gesture, [len(rise), len(rise) + len(hold)])
         start = self.chance.randrange(2, 9)
         length = start + len(gesture) + 5 * lowers
         if len(body) < length:
@@ -134,7 +140,7 @@ class Synthesis:
 
         for key in [key for key in self.library if not key.startswith(("sit_", "steps_")) or key == "sit_down"]:
             for lead in LEAD_INS if actions()[key].weight >= 1 else LEAD_INS[:1]:
-                self._make(key, 3, [lead, key], join, led_in=True)
+                self._make(key, 5, [lead, key], join, led_in=True)
 
     def _make(
         self, key: str | list[str], count: int, needs: list[str], build: Callable[..., Clip | None], led_in: bool = False

@@ -6,7 +6,7 @@ from torch.nn.functional import normalize
 from motionctrl.data.packing import TrainingSet
 from motionctrl.model.phrases import Phrases, PhraseSettings
 
-WORDINGS_PER_CENTRE = 11
+WORDINGS_PER_CENTRE = 16
 OTHER_CENTRES = 600
 
 

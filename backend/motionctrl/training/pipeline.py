@@ -3,11 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
-
-from motionctrl.data.corpus import read_corpus
 from motionctrl.data.packing import TrainingSet, labelled_sources, pack
-from motionctrl.model import humo
 from motionctrl.model.prq import Tokenizer
 from motionctrl.training.language import LanguageStage
 from motionctrl.training.loop import Run, Stage, train
@@ -15,12 +11,10 @@ from motionctrl.training.phrases import index_phrases
 from motionctrl.training.planner import PlannerStage
 from motionctrl.training.tokenizer import TokenizerStage
 
-SPLITS = ("train", "val")
 
 
 def _tokenizer_stage(corpus: Path, run: Run) -> Stage:
-    train_clips, val_clips = ([humo.encode(take.read()).astype(np.float32) for take in read_corpus(corpus, split)] for split in SPLITS)
-    return TokenizerStage(train_clips, val_clips, run)
+    return TokenizerStage(*_training_sets(corpus, run), run)
 
 
 def _planner_stage(corpus: Path, run: Run) -> Stage:

@@ -1,21 +1,26 @@
 """Training the PRQ tokenizer."""
 
-import numpy as np
 import torch
 from torch.nn import functional
 
-from motionctrl.core.skeleton import FEET, JOINT, OFFSETS, forward_kinematics, joints
+from motionctrl.core.skeleton import FEET, JOINT, NAMES, OFFSETS, forward_kinematics, joints
+from motionctrl.data.packing import TrainingSet
 from motionctrl.model import humo
 from motionctrl.model.prq import Tokenizer, TokenizerSettings
 from motionctrl.training.loop import Run, Stage
+from motionctrl.training.windows import WindowSampler
 
 BATCH = 80
 FRAMES = 32
+CAPTIONED_SHARE = 0.65
 UNQUANTIZED_SHARE = 0.06  # of the run; the latent space settles first
 CODE_DECAY = 0.98
 DEAD_CODE_USE = 0.03  # of an even share
 ENDS = joints("pelvis", "head", "left_ankle", "right_ankle", "left_wrist", "right_wrist")
-END_WEIGHTS = (2.0, 2.0, 1.0, 1.0, 0.4, 0.4)
+END_WEIGHTS = (2.0, 2.0, 1.0, 1.0, 0.6, 0.6)
+# Quick, small movements such as claps and footfalls are the first thing that a tokenizer drops.
+DETAIL_WEIGHTS = [{"wrist": 5.0, "ankle": 1.3, "foot": 1.3}.get(name.rpartition("_")[2], 0.7) for name in NAMES]
+QUIET_ACCELERATION = 0.004  # m a frame, a frame; quieter windows count for more, down to this
 
 
 class TokenizerStage(Stage):
@@ -24,16 +29,14 @@ class TokenizerStage(Stage):
     code_use: torch.Tensor
     code_sums: torch.Tensor
 
-    def __init__(self, train: list[np.ndarray], val: list[np.ndarray], run: Run) -> None:
-        """`train` and `val` hold each clip's HuMo263 features."""
+    def __init__(self, train: TrainingSet, val: TrainingSet, run: Run) -> None:
         super().__init__()
         self.run = run
         self.model: Tokenizer = Tokenizer(TokenizerSettings())
-        self.frames, self.odds = _pack(train, run.device)
-        val_frames, val_odds = _pack(val, run.device)
-        starts = val_odds.diff().nonzero()[::FRAMES] + 1
-        self.val_windows = val_frames[starts + torch.arange(FRAMES, device=run.device)]
-        mean = self.frames.mean(0)
+        self.sampler = WindowSampler(train)
+        starts = [start for first, end in val.clips.tolist() for start in range(first, end - FRAMES + 1, FRAMES)]
+        self.val_windows = val.features[torch.tensor(starts)[:, None] + torch.arange(FRAMES)].float()
+        mean = train.features[::7].float().mean(0)
         self.model.mean.copy_((mean + humo.mirror(mean)).half() / 2)
         self.register_buffer("code_use", torch.zeros(self.model.codebooks.shape[:2]))
         self.register_buffer("code_sums", torch.zeros_like(self.model.codebooks))
@@ -41,9 +44,10 @@ class TokenizerStage(Stage):
         self.score = run.compiled(self._score)
 
     def losses(self, progress: float) -> dict[str, torch.Tensor]:
-        device = self.run.device
-        starts = torch.searchsorted(self.odds, torch.rand(BATCH, 1, device=device, dtype=self.odds.dtype))
-        features = self.frames[starts + torch.arange(FRAMES, device=device)]
+        windows = self.sampler.draw(BATCH, CAPTIONED_SHARE)
+        starts = windows.starts + self.sampler.below((windows.lengths - FRAMES + 1).clamp(min=1))
+        frames = torch.minimum(starts[:, None] + torch.arange(FRAMES, device=starts.device), windows.bounds[:, 1:] - 1)
+        features = self.sampler.data.features[frames % self.sampler.frame_count].float()
         features[::2] = humo.mirror(features[::2])
         parts, latents = self.encode(features)
         if progress < UNQUANTIZED_SHARE:
@@ -57,8 +61,10 @@ class TokenizerStage(Stage):
         (matrices, positions), (true_matrices, true_positions) = _pose(decoded), _pose(self.val_windows)
         traces = (matrices * true_matrices).sum((-1, -2))
         degrees = ((traces - 1) / 2).clamp(-1, 1).acos().rad2deg().mean((0, 1))
+        jerks = [_length(points.diff(n=3, dim=1)).mean((1, 2)) for points in (positions, true_positions)]
         return {
             "joint mm": 1000 * (positions - true_positions).norm(dim=-1).mean().item(),
+            "share of jerk kept": (jerks[0] / jerks[1]).median().item(),
             "pelvis degrees": degrees[ENDS.index(JOINT["pelvis"])].item(),
             "head degrees": degrees[ENDS.index(JOINT["head"])].item(),
         }
@@ -81,11 +87,16 @@ class TokenizerStage(Stage):
         # A planted foot's speed over the floor is its own plus the root's.
         planted = features[:, 1:, humo.CONTACTS]
         slide = _length(error[:, :, FEET, ::2].diff(dim=1) + root_error[:, 1:, None, 1:]) * planted
+        liveliness = _length(true_positions.diff(n=2, dim=1)).mean((1, 2), keepdim=True)
+        detail = error.new_tensor(DETAIL_WEIGHTS) * (2 * QUIET_ACCELERATION / (liveliness + QUIET_ACCELERATION)).sqrt()
+        # Errors alone favour a blur, so the amount of jerk is matched too, as audio codecs match spectra.
+        sharpness = [_length(points.diff(n=3, dim=1)).unfold(1, 5, 4).mean(-1) for points in (positions, true_positions)]
         return {
             "parts": 0.5 * functional.smooth_l1_loss(decoded_parts, parts, beta=0.2),
             "joints": 10 * _length(error).mean(),
-            "velocity": 12 * _length(error.diff(dim=1)).mean(),
-            "acceleration": 6 * _length(error.diff(n=2, dim=1)).mean(),
+            "velocity": 14 * (detail * _length(error.diff(dim=1))).mean(),
+            "acceleration": 40 * (detail * _length(error.diff(n=2, dim=1))).mean(),
+            "sharpness": 14 * (detail * (sharpness[0] - sharpness[1]).abs()).mean(),
             "rotation": 0.4 * turned.mean(),
             "path": 4 * root_error.abs().mean() + 1.5 * root_error.cumsum(1).abs().mean(),
             "slide": 8 * slide.mean(),
@@ -118,19 +129,6 @@ class TokenizerStage(Stage):
         return quantized[torch.arange(len(latents)), :, :, depth]
 
 
-def _pack(clips: list[np.ndarray], device: torch.device) -> tuple[torch.Tensor, torch.Tensor]:
-    """All frames, and the cumulative odds of a window starting at each: lively and low motion comes oftener."""
-    padded = [np.pad(clip, [(0, max(0, FRAMES - len(clip))), (0, 0)], mode="edge") for clip in clips]
-    odds = []
-    for clip in padded:
-        speed = np.linalg.norm(clip[:, humo.VELOCITIES] - clip[:, humo.VELOCITIES[:1]], axis=-1).mean(-1)
-        interest = 1 + np.minimum(speed / 0.02, 3) + 1.5 * (clip[:, humo.HEIGHT] < 0.6)
-        odds.append(np.pad(np.convolve(interest, np.ones(FRAMES), mode="valid"), (0, FRAMES - 1)))
-    cumulative = np.concatenate(odds).cumsum()
-    frames = torch.from_numpy(np.concatenate(padded, dtype=np.float32))
-    return frames.to(device), torch.from_numpy(cumulative / cumulative[-1]).float().to(device)
-
-
 def _pose(features: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     """The ends' rotations and all joints' positions, with the root's path and heading left out."""
     pelvis = features[..., humo.HEIGHT, None] * features.new_tensor([0, 1, 0])
@@ -140,4 +138,4 @@ def _pose(features: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
 
 
 def _length(vectors: torch.Tensor) -> torch.Tensor:
-    return (vectors.square().sum(-1) + 1e-7).sqrt()
+    return (vectors.square().sum(-1) + 1e-8).sqrt()

@@ -1,0 +1,19 @@
+"""MotionCtrl for Blender. `build_addon.py` copies the backend's `core` package in beside this file."""
+
+import bpy
+
+from . import operators, panels, settings, tasks
+
+_register_classes, _unregister_classes = bpy.utils.register_classes_factory((*settings.CLASSES, *operators.CLASSES, *panels.CLASSES))
+
+
+def register() -> None:
+    _register_classes()
+    bpy.types.Scene.motionctrl = bpy.props.PointerProperty(type=settings.Settings)
+    tasks.register()
+
+
+def unregister() -> None:
+    tasks.unregister()
+    del bpy.types.Scene.motionctrl
+    _unregister_classes()

@@ -1,0 +1,45 @@
+"""Set up .venv if need be, then run the demo or the tests in it.
+
+    python3 dev.py demo ["PROMPT"]    a prompt, through the add-on and the backend, to an FBX and a preview
+    python3 dev.py test [PYTEST ARGS]
+    python3 dev.py setup
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+# What the bpy wheel links against, and a server without a desktop lacks.
+DEBIAN_LIBRARIES = ["libgl1", "libice6", "libsm6", "libx11-6", "libxext6", "libxfixes3", "libxi6", "libxkbcommon0", "libxrender1", "libxxf86vm1"]
+COMMANDS = {"demo": [ROOT / "scripts" / "demo.py"], "test": ["-m", "pytest"], "setup": ["-c", ""]}
+
+
+def set_up() -> None:
+    project, installed = ROOT / "pyproject.toml", VENV / "installed-pyproject.toml"
+    if installed.exists() and installed.read_bytes() == project.read_bytes():
+        return
+    if not PYTHON.exists():
+        python = sys.executable if sys.version_info[:2] == (3, 11) else shutil.which("python3.11")
+        if python is None:
+            sys.exit("Blender 4.5's bpy wheel needs Python 3.11; install it, and run this again.")
+        subprocess.run([python, "-m", "venv", VENV], check=True)
+    print("Installing into .venv; the first time takes a few minutes.", flush=True)
+    subprocess.run([PYTHON, "-m", "pip", "install", "-qq", "-e", f"{ROOT}[dev]"], check=True)
+    if subprocess.run([PYTHON, "-c", "import bpy"], capture_output=True).returncode and shutil.which("apt-get"):
+        print(f"Installing the libraries that Blender needs: {' '.join(DEBIAN_LIBRARIES)}", flush=True)
+        apt = ["sudo"] * (os.geteuid() != 0) + ["apt-get", "-qq"]
+        subprocess.run([*apt, "update"], check=True)
+        subprocess.run([*apt, "install", "-y", *DEBIAN_LIBRARIES], check=True)
+    shutil.copy(project, installed)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2 or sys.argv[1] not in COMMANDS:
+        sys.exit(__doc__)
+    set_up()
+    sys.exit(subprocess.run([PYTHON, *COMMANDS[sys.argv[1]], *sys.argv[2:]], cwd=ROOT).returncode)

@@ -1,0 +1,37 @@
+"""A backend and a Blender with the built add-on, both apart from the user's own. For the demo, benchmarks and tests."""
+
+import importlib
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+
+ROOT = Path(__file__).resolve().parents[1]
+ADDON = "bl_ext.user_default.motionctrl"
+
+
+@contextmanager
+def running_backend(connection_file: Path) -> Iterator[subprocess.Popen]:
+    environment = {**os.environ, "MOTIONCTRL_CONNECTION": str(connection_file)}
+    with subprocess.Popen([sys.executable, "-m", "motionctrl", "serve"], stdout=subprocess.PIPE, text=True, env=environment) as process:
+        try:
+            if not (process.stdout and process.stdout.readline()):
+                raise RuntimeError("The backend did not start.")
+            yield process
+        finally:
+            process.terminate()
+
+
+def install_addon(folder: Path) -> ModuleType:
+    """Build the zip, and install it in a Blender whose settings live in `folder`. Call this before importing bpy."""
+    (folder / "blender").mkdir()
+    os.environ["BLENDER_USER_RESOURCES"] = str(folder / "blender")
+    built = subprocess.run([sys.executable, ROOT / "build_addon.py", "-o", folder], check=True, stdout=subprocess.PIPE, text=True)
+    import bpy
+
+    bpy.ops.extensions.package_install_files(filepath=built.stdout.strip(), repo="user_default", enable_on_install=True)
+    bpy.ops.wm.read_homefile(use_empty=True)
+    return importlib.import_module(ADDON)

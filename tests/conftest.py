@@ -1,0 +1,49 @@
+import os
+import tempfile
+
+import numpy as np
+import pytest
+from hypothesis import settings
+from sandbox import running_backend
+
+import motionctrl
+from motionctrl.core import rotations as rot
+from motionctrl.core.clip import Clip
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("quick")
+
+# No test may find, or disturb, a backend of the user's own.
+_home = tempfile.TemporaryDirectory()
+os.environ["MOTIONCTRL_CONNECTION"] = f"{_home.name}/none.json"
+
+
+@pytest.fixture(scope="session")
+def engine():
+    return motionctrl.MotionCtrl()
+
+
+@pytest.fixture(scope="session")
+def walk(engine):
+    return engine.generate("walks forward", seconds=5, seed=1)
+
+
+@pytest.fixture(scope="session")
+def connection(tmp_path_factory):
+    """The connection file of a real backend that the tests share."""
+    path = tmp_path_factory.mktemp("backend") / "connection.json"
+    with running_backend(path):
+        yield path
+
+
+@pytest.fixture(scope="session")
+def random_clip():
+    """Any rotations at all, moving smoothly."""
+
+    def make(seed=0, frames=30, fps=20.0):
+        chance = np.random.default_rng(seed)
+        angles = chance.normal(size=(22, 3)) + np.cumsum(chance.normal(size=(frames, 22, 3)), axis=0) * 0.1
+        pelvis = np.cumsum(chance.normal(size=(frames, 3)), axis=0) * 0.03 + [1, 1, -2]
+        return Clip(rot.axis_angle_to_quaternion(angles), pelvis, fps)
+
+    return make

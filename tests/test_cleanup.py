@@ -1,0 +1,57 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from motionctrl.core import rotations as rot
+from motionctrl.core.cleanup import MAX_JOINT_SPEED, clean_up
+from motionctrl.core.clip import Clip
+from motionctrl.core.contacts import clearances, foot_contacts
+from motionctrl.core.reach import LIMBS, reach
+from motionctrl.evaluation import quality
+
+
+def shifted(clip, shift):
+    return Clip(clip.rotations, clip.pelvis + shift)
+
+
+def cleaned(damaged, original, aloft=False, free=None):
+    return clean_up(damaged, foot_contacts(original).astype(float), np.full(len(original), aloft), free)
+
+
+def test_sliding_feet_are_planted_in_a_clip_longer_than_one_window(engine):
+    walk = engine.generate("walks forward", seconds=15)
+    sliding = shifted(walk, np.arange(len(walk))[:, None] * [0.005, 0, 0])
+    assert quality.mean_slide(sliding) > 8
+    assert quality.mean_slide(cleaned(sliding, walk)) < 2
+
+
+def test_a_sunken_or_hovering_body_comes_to_the_floor(walk):
+    for rise in (-0.1, 0.15):
+        assert abs(np.median(clearances(cleaned(shifted(walk, [0, rise, 0]), walk)).min(1))) < 0.005
+
+
+def test_a_body_meant_to_be_aloft_stays_there(walk):
+    assert clearances(cleaned(shifted(walk, [0, 0.5, 0]), walk, aloft=True)).min() > 0.45
+
+
+def test_a_flip_is_smoothed_away(walk):
+    rotations = walk.rotations.copy()
+    rotations[50, 20] = rot.multiply(rotations[50, 20], rot.about_y(3.0))
+    result = cleaned(Clip(rotations, walk.pelvis), walk).rotations
+    assert rot.angle_between(result[:-1], result[1:]).max() * walk.fps <= MAX_JOINT_SPEED
+
+
+def test_only_free_frames_change(walk):
+    sunken, free = shifted(walk, [0, -0.04, 0]), np.arange(len(walk)) >= 40
+    result = cleaned(sunken, walk, free=free)
+    assert np.allclose(result.positions[:40], sunken.positions[:40], atol=1e-12)
+    assert quality.sinking(result[50:]) < 1
+
+
+@given(limb=st.sampled_from(list(LIMBS.values())), seed=st.integers(0, 999))
+def test_a_limb_reaches_its_target_and_keeps_its_end_turned_as_before(walk, limb, seed):
+    top = walk.positions[:, limb.top]
+    target = top + 0.85 * limb.length * rot.normalize(walk.positions[:, limb.end] - top + np.random.default_rng(seed).normal(size=3) * 0.1)
+    result = reach(walk, {limb: target})
+    assert np.allclose(result.positions[:, limb.end], target, atol=1e-6)
+    assert np.allclose(result.world_matrices[:, limb.end], walk.world_matrices[:, limb.end], atol=1e-6)

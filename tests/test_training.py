@@ -1,0 +1,64 @@
+import json
+
+import numpy as np
+import pytest
+from safetensors import safe_open
+
+from motionctrl import MotionCtrl, save_clip
+from motionctrl.cli import main
+from motionctrl.data.actions import actions
+from motionctrl.data.labels import Source, label
+from motionctrl.data.rules import RULES
+from motionctrl.model.sides import first_side
+
+PROMPTS = ("walks forward", "stands still", "sits down", "raises the left hand")
+
+
+@pytest.fixture(scope="module")
+def corpus(engine, tmp_path_factory):
+    """A tiny corpus of the shipped model's own clips."""
+    folder = tmp_path_factory.mktemp("corpus")
+    rows, captions = ["clip\tsplit\ttitle"], []
+    for split in ("train", "val"):
+        for number, prompt in enumerate(PROMPTS):
+            name = f"{split}_{number}"
+            save_clip(engine.generate(prompt, seconds=4, seed=len(rows)), folder / "motions" / f"{name}.npz")
+            rows.append(f"{name}\t{split}\t{prompt}")
+            captions += [json.dumps({"clip": name, "start": 0, "end": 4, "kind": kind, "text": prompt}) for kind in ("human", "model")]
+    (folder / "clips.tsv").write_text("\n".join(rows))
+    (folder / "captions.jsonl").write_text("\n".join(captions))
+    return folder
+
+
+def history(run, stage):
+    with safe_open(run / f"{stage}.checkpoint", "pt") as file:
+        return json.loads(file.metadata()["history"])
+
+
+def test_a_run_trains_resumes_and_generates(corpus, tmp_path):
+    command = ["train", "--corpus", str(corpus), "-o", str(tmp_path), "--minutes"]
+    assert main([*command, "0.02"]) == 0
+    (first,) = history(tmp_path, "tokenizer")
+    assert np.isfinite(MotionCtrl(tmp_path).generate("walks", seconds=1).positions).all()
+    assert {file.stem for file in tmp_path.glob("*.png")} == {"tokenizer", "planner", "language"}
+
+    assert main([*command, str(first["seconds"] / 60 + 0.05), "tokenizer"]) == 0
+    earlier, later = history(tmp_path, "tokenizer")
+    assert earlier == first and later["step"] > first["step"] and later["parts"] < first["parts"]
+
+
+def test_rules_find_the_right_side_only_in_the_clip_that_shows_it(engine):
+    clip = engine.generate("turns right")
+    found = []
+    for version in (clip, clip.mirrored()):
+        label(source := Source("take", version))
+        found.append("turn" in source.labels)
+    assert found == [True, False]
+
+
+def test_the_catalogue_is_sound():
+    for action in actions().values():
+        assert action.rule in RULES or action.rule == "made"
+        assert set(action.follows_on) <= set(actions())
+        assert first_side(action.name) != "left"
+        assert not set("()|$~") & set("".join(action.wordings(50)))

@@ -28,8 +28,16 @@ def fetch_wheels() -> list[Path]:
         shutil.rmtree(partial, ignore_errors=True)
         for tags in PLATFORM_TAGS.values():
             for python in PYTHON_VERSIONS:
-                options = ["--no-deps", "--only-binary=:all:", f"--python-version={python}", *(f"--platform={tag}" for tag in tags)]
-                subprocess.run([sys.executable, "-m", "pip", "download", "-qq", *options, "-d", partial, *REQUIREMENTS], check=True)
+                options = [
+                    "--no-deps",
+                    "--only-binary=:all:",
+                    f"--python-version={python}",
+                    *(f"--platform={tag}" for tag in tags),
+                ]
+                subprocess.run(
+                    [sys.executable, "-m", "pip", "download", "-qq", *options, "-d", partial, *REQUIREMENTS],
+                    check=True,
+                )
         partial.rename(folder)
     return sorted(folder.glob("*.whl"))
 

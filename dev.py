@@ -1,8 +1,8 @@
 """Set up .venv if need be, then run the demo or the tests in it.
 
-    python3 dev.py demo ["PROMPT"]    a prompt, through the add-on and the backend, to an FBX and a preview
-    python3 dev.py test [PYTEST ARGS]
-    python3 dev.py setup
+python3 dev.py demo ["PROMPT"]    a prompt, through the add-on and the backend, to an FBX and a preview
+python3 dev.py test [PYTEST ARGS]
+python3 dev.py setup
 """
 
 import os
@@ -15,8 +15,19 @@ ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 # What the bpy wheel links against, and a server without a desktop lacks.
-DEBIAN_LIBRARIES = ["libgl1", "libice6", "libsm6", "libx11-6", "libxext6", "libxfixes3", "libxi6", "libxkbcommon0", "libxrender1", "libxxf86vm1"]
-COMMANDS = {"demo": [ROOT / "scripts" / "demo.py"], "test": ["-m", "pytest"], "setup": ["-c", ""]}
+DEBIAN_LIBRARIES = [
+    "libgl1",
+    "libice6",
+    "libsm6",
+    "libx11-6",
+    "libxext6",
+    "libxfixes3",
+    "libxi6",
+    "libxkbcommon0",
+    "libxrender1",
+    "libxxf86vm1",
+]
+COMMANDS: dict[str, list[str | Path]] = {"demo": [ROOT / "scripts" / "demo.py"], "test": ["-m", "pytest"], "setup": ["-c", ""]}
 
 
 def set_up() -> None:
@@ -30,7 +41,9 @@ def set_up() -> None:
         subprocess.run([python, "-m", "venv", VENV], check=True)
     print("Installing into .venv; the first time takes a few minutes.", flush=True)
     subprocess.run([PYTHON, "-m", "pip", "install", "-qq", "-e", f"{ROOT}[dev]"], check=True)
-    if subprocess.run([PYTHON, "-c", "import bpy"], capture_output=True).returncode and shutil.which("apt-get"):
+    if subprocess.run([PYTHON, "-c", "import bpy"], capture_output=True).returncode and shutil.which(
+        "apt-get"
+    ):
         print(f"Installing the libraries that Blender needs: {' '.join(DEBIAN_LIBRARIES)}", flush=True)
         apt = ["sudo"] * (os.geteuid() != 0) + ["apt-get", "-qq"]
         subprocess.run([*apt, "update"], check=True)

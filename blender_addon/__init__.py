@@ -4,7 +4,9 @@ import bpy
 
 from . import operators, panels, settings, tasks
 
-_register_classes, _unregister_classes = bpy.utils.register_classes_factory((*settings.CLASSES, *operators.CLASSES, *panels.CLASSES))
+_register_classes, _unregister_classes = bpy.utils.register_classes_factory(
+    (*settings.CLASSES, *operators.CLASSES, *panels.CLASSES)
+)
 
 
 def register() -> None:

@@ -38,7 +38,11 @@ def _add_bones(armature: bpy.types.Object) -> None:
     joints = rest_positions()
     bpy.ops.object.mode_set(mode="EDIT")
     for joint, (name, parent) in enumerate(zip(NAMES, PARENTS, strict=True)):
-        tail = joints[joint] + TIPS[joint] if joint in TIPS else joints[POINTS_AT.get(joint) or PARENTS.index(joint)]
+        tail = (
+            joints[joint] + TIPS[joint]
+            if joint in TIPS
+            else joints[POINTS_AT.get(joint) or PARENTS.index(joint)]
+        )
         bone = armature.data.edit_bones.new(name)
         bone.head, bone.tail = rot.rotate(Y_UP_TO_Z_UP, np.stack([joints[joint], tail]))
         bone.align_roll((0, 0, 1) if name.endswith(("ankle", "foot")) else (0, -1, 0))

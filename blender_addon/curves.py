@@ -9,7 +9,9 @@ TOLERANCE = 1e-5
 # Everything that a key holds, with its size and type.
 FIELDS = {
     **dict.fromkeys(("co", "handle_left", "handle_right"), (2, np.float32)),
-    **dict.fromkeys(("interpolation", "handle_left_type", "handle_right_type", "easing", "type"), (1, np.int32)),
+    **dict.fromkeys(
+        ("interpolation", "handle_left_type", "handle_right_type", "easing", "type"), (1, np.int32)
+    ),
     **dict.fromkeys(("back", "amplitude", "period"), (1, np.float32)),
 }
 Keys = dict[str, np.ndarray]
@@ -29,7 +31,9 @@ def write(curve: bpy.types.FCurve, first: int, values: np.ndarray) -> None:
     _write(curve, {name: keys[name] for name in ("co", "interpolation")})
 
 
-def splice(curve: bpy.types.FCurve, first: int, values: np.ndarray, keep_later: bool = True, snap: bool = False) -> None:
+def splice(
+    curve: bpy.types.FCurve, first: int, values: np.ndarray, keep_later: bool = True, snap: bool = False
+) -> None:
     """Replace the curve from frame `first` on with `values`, so that it plays as before on every other frame.
 
     With `snap`, the last new key is held rather than blended into the old curve.
@@ -54,7 +58,9 @@ def _anchor(curve: bpy.types.FCurve, frame: int) -> None:
         return
     before, after = _rows(old, frames < frame), _rows(old, frames > frame)
     low, high = frames[frames < frame].max(initial=-np.inf), frames[frames > frame].min(initial=np.inf)
-    between = np.arange(np.floor(low if np.isfinite(low) else frame - 1) + 1, high if np.isfinite(high) else frame + 1)
+    between = np.arange(
+        np.floor(low if np.isfinite(low) else frame - 1) + 1, high if np.isfinite(high) else frame + 1
+    )
     played = evaluate(curve, between)
     key = _dense(np.array([frame]), np.array([curve.evaluate(frame)]))
     if np.isfinite(low) and np.isfinite(high):
@@ -72,13 +78,19 @@ def _anchor(curve: bpy.types.FCurve, frame: int) -> None:
 
 def _subdivide(before: Keys, key: Keys, after: Keys) -> None:
     """Cut the Bézier segment between the neighbours at the key's frame (de Casteljau)."""
-    points = np.array([before["co"][-1], before["handle_right"][-1], after["handle_left"][0], after["co"][0]], float)
+    points = np.array(
+        [before["co"][-1], before["handle_right"][-1], after["handle_left"][0], after["co"][0]], float
+    )
     low, high = 0.0, 1.0
     for _ in range(40):
         share = (low + high) / 2
         outer = points[:-1] + share * np.diff(points, axis=0)
         inner = outer[:-1] + share * np.diff(outer, axis=0)
-        low, high = (share, high) if inner[0, 0] + share * (inner[1, 0] - inner[0, 0]) < key["co"][0, 0] else (low, share)
+        low, high = (
+            (share, high)
+            if inner[0, 0] + share * (inner[1, 0] - inner[0, 0]) < key["co"][0, 0]
+            else (low, share)
+        )
     before["handle_right"][-1], after["handle_left"][0] = outer[0], outer[2]
     key["handle_left"][0], key["handle_right"][0] = inner
     key["handle_left_type"][:] = key["handle_right_type"][:] = FREE
@@ -93,7 +105,9 @@ def _write_keeping_handles(curve: bpy.types.FCurve, before: Keys, new: Keys, aft
     while True:
         _write(curve, keys)
         now = _read(curve, ("handle_left", "handle_right"))
-        moved = np.any([abs(now[side] - keys[side]).max(1) > TOLERANCE for side in now], axis=0) & is_old & curved
+        moved = (
+            np.any([abs(now[side] - keys[side]).max(1) > TOLERANCE for side in now], axis=0) & is_old & curved
+        )
         moved &= (keys["handle_left_type"] | keys["handle_right_type"])[:, 0] != FREE
         if not moved.any():
             return

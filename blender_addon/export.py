@@ -20,14 +20,22 @@ def export_fbx(context: bpy.types.Context, rig: Rig, path: Path, overwrite: bool
     stage = bpy.data.scenes.new(rig.action.name)
     try:
         stage.render.fps, stage.render.fps_base = source.render.fps, source.render.fps_base
-        stage.unit_settings.system, stage.unit_settings.scale_length = source.unit_settings.system, source.unit_settings.scale_length
+        stage.unit_settings.system, stage.unit_settings.scale_length = (
+            source.unit_settings.system,
+            source.unit_settings.scale_length,
+        )
         stage.frame_start, stage.frame_end = math.floor(first), math.ceil(last)
         if stage.frame_start > first:
-            raise MotionCtrlError(f"'{rig.action.name}' starts on frame {first:g}; move its keys to frame 0 or later.")
+            raise MotionCtrlError(
+                f"'{rig.action.name}' starts on frame {first:g}; move its keys to frame 0 or later."
+            )
         stage.frame_current = stage.frame_start
         for item in (rig.object, *meshes):
             stage.collection.objects.link(item)
-        with replacing(path, overwrite) as scratch, context.temp_override(scene=stage, view_layer=stage.view_layers[0]):
+        with (
+            replacing(path, overwrite) as scratch,
+            context.temp_override(scene=stage, view_layer=stage.view_layers[0]),
+        ):
             bpy.ops.export_scene.fbx(
                 filepath=str(scratch),
                 object_types={"ARMATURE", "MESH"},

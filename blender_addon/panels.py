@@ -76,8 +76,16 @@ class MOTIONCTRL_PT_options(Section, bpy.types.Panel):
 
     def draw_header_preset(self, context: bpy.types.Context) -> None:
         settings = context.scene.motionctrl
-        if settings.part_prompts or settings.path or settings.ends != "OPEN" or settings.frame_count or settings.use_speed:
-            self.layout.label(text="", icon="RADIOBUT_ON")  # these shape every Generate, even while folded away
+        if (
+            settings.part_prompts
+            or settings.path
+            or settings.ends != "OPEN"
+            or settings.frame_count
+            or settings.use_speed
+        ):
+            self.layout.label(
+                text="", icon="RADIOBUT_ON"
+            )  # these shape every Generate, even while folded away
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, settings = self.layout, context.scene.motionctrl
@@ -103,7 +111,16 @@ class MOTIONCTRL_PT_options(Section, bpy.types.Panel):
 
 
 class MOTIONCTRL_UL_steps(bpy.types.UIList):
-    def draw_item(self, _context: bpy.types.Context, layout: bpy.types.UILayout, _data: object, item: bpy.types.PropertyGroup, _icon: int, _active: object, _property: str) -> None:
+    def draw_item(
+        self,
+        _context: bpy.types.Context,
+        layout: bpy.types.UILayout,
+        _data: object,
+        item: bpy.types.PropertyGroup,
+        _icon: int,
+        _active: object,
+        _property: str,
+    ) -> None:
         layout.prop(item, "prompt", text="", emboss=False)
         layout.prop(item, "locked", text="", emboss=False, icon="LOCKED" if item.locked else "UNLOCKED")
 
@@ -139,7 +156,10 @@ class MOTIONCTRL_PT_edit(Section, bpy.types.Panel):
         layout.prop(settings, "edit_prompt", text="", placeholder="What happens there (optional)")
         # The body as seen from the front.
         body = layout.box().column(align=True)
-        for parts, height in ((("right_arm", "torso", "left_arm"), 1.6), (("", "right_leg", "left_leg", ""), 2.0)):
+        for parts, height in (
+            (("right_arm", "torso", "left_arm"), 1.6),
+            (("", "right_leg", "left_leg", ""), 2.0),
+        ):
             row = body.row(align=True)
             row.scale_y = height
             for part in parts:
@@ -168,4 +188,11 @@ class MOTIONCTRL_PT_clips(Section, bpy.types.Panel):
             _paragraph(layout, context, line)
 
 
-CLASSES = (MOTIONCTRL_PT_main, MOTIONCTRL_PT_options, MOTIONCTRL_UL_steps, MOTIONCTRL_PT_scene, MOTIONCTRL_PT_edit, MOTIONCTRL_PT_clips)
+CLASSES = (
+    MOTIONCTRL_PT_main,
+    MOTIONCTRL_PT_options,
+    MOTIONCTRL_UL_steps,
+    MOTIONCTRL_PT_scene,
+    MOTIONCTRL_PT_edit,
+    MOTIONCTRL_PT_clips,
+)

@@ -1,7 +1,15 @@
 """What the panel's fields hold. Saved with the scene."""
 
 import bpy
-from bpy.props import BoolProperty, CollectionProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    EnumProperty,
+    FloatProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
 
 from .core.parts import GROUPS, WHOLE_BODY
 from .core.requests import JOIN_METHODS, MAX_SPEED, PIN_TARGETS
@@ -18,7 +26,9 @@ def choices(names: tuple[str, ...]) -> list[tuple[str, str, str]]:
 
 
 def _length() -> FloatProperty:
-    return FloatProperty(name="Length", description="In seconds. At 0 the model picks it", min=0, soft_max=30, step=50)
+    return FloatProperty(
+        name="Length", description="In seconds. At 0 the model picks it", min=0, soft_max=30, step=50
+    )
 
 
 def _seed() -> IntProperty:
@@ -42,7 +52,9 @@ class PartPrompt(bpy.types.PropertyGroup):
 
 
 class Settings(bpy.types.PropertyGroup):
-    prompt: StringProperty(name="Prompt", description="What the character does, such as: walks in, waves, then sits down")
+    prompt: StringProperty(
+        name="Prompt", description="What the character does, such as: walks in, waves, then sits down"
+    )
     seconds: _length()
     seed: _seed()
     start_from: EnumProperty(
@@ -60,13 +72,17 @@ class Settings(bpy.types.PropertyGroup):
     steps: CollectionProperty(type=SceneStep)
     step_index: IntProperty(name="Step")
 
-    parts: EnumProperty(name="Parts", description="Shift-click for several", items=choices(WHOLE_BODY), options={"ENUM_FLAG"})
+    parts: EnumProperty(
+        name="Parts", description="Shift-click for several", items=choices(WHOLE_BODY), options={"ENUM_FLAG"}
+    )
     edit_prompt: StringProperty(name="Prompt", description="What happens in the range. May be empty")
     frame_start: IntProperty(name="From", description="The first frame to change", default=1)
     frame_end: IntProperty(name="To", description="The last frame to change", default=48)
     pin_target: EnumProperty(name="Pin", items=choices(PIN_TARGETS))
     pin_object: PointerProperty(name="To", type=bpy.types.Object)
-    join_action: PointerProperty(name="Then", description="The action to play after the present one", type=bpy.types.Action)
+    join_action: PointerProperty(
+        name="Then", description="The action to play after the present one", type=bpy.types.Action
+    )
     join_method: EnumProperty(name="Method", items=choices(JOIN_METHODS))
 
     ends: EnumProperty(
@@ -77,10 +93,14 @@ class Settings(bpy.types.PropertyGroup):
             ("IDLE", "Idle", "Start and end on the character's saved idle pose"),
         ],
     )
-    frame_count: IntProperty(name="Frames", description="An exact count, in place of the length. 0 is off", min=0)
+    frame_count: IntProperty(
+        name="Frames", description="An exact count, in place of the length. 0 is off", min=0
+    )
     use_speed: BoolProperty(name="Set Speed")
     speed: FloatProperty(name="Speed", unit="VELOCITY", default=1.3, min=0, max=MAX_SPEED)
-    direction: FloatProperty(name="Direction", description="Of travel, to the left of where the body faces", subtype="ANGLE")
+    direction: FloatProperty(
+        name="Direction", description="Of travel, to the left of where the body faces", subtype="ANGLE"
+    )
     path: PointerProperty(
         name="Go To",
         description="A curve to follow, or an empty to reach",

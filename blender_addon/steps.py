@@ -21,7 +21,10 @@ def fill_list(scene: bpy.types.Scene, steps: Sequence[Step]) -> None:
     settings.step_index = 0
     for number, step in enumerate(steps):
         item = settings.steps.add()
-        item.prompt, item.seed = step.prompt, (settings.seed + number if step.seed is None else step.seed) % (MAX_SEED + 1)
+        item.prompt, item.seed = (
+            step.prompt,
+            (settings.seed + number if step.seed is None else step.seed) % (MAX_SEED + 1),
+        )
 
 
 def requested(rig: Rig, scene: bpy.types.Scene, only: int | None) -> tuple[Step, ...]:
@@ -50,4 +53,8 @@ def record(scene: bpy.types.Scene, played: Sequence[Step], action: bpy.types.Act
 
 def _latest(rig: Rig, keyed_on: bpy.types.Action) -> bpy.types.Action:
     """The rig's action if it is an edited copy of the one that the steps were keyed on."""
-    return rig.action if rig.action and rig.action.get(SCENE_PROPERTY) == keyed_on.get(SCENE_PROPERTY) else keyed_on
+    return (
+        rig.action
+        if rig.action and rig.action.get(SCENE_PROPERTY) == keyed_on.get(SCENE_PROPERTY)
+        else keyed_on
+    )

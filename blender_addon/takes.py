@@ -21,8 +21,16 @@ def read(rig: Rig, frames: Sequence[float], fps: float, action: bpy.types.Action
     bag, times = _existing_bag(rig, action or rig.action), np.asarray(frames, float)
 
     def channel(bone: bpy.types.PoseBone, name: str) -> np.ndarray:
-        found = [(bag.fcurves.find(bone.path_from_id(name), index=i), value) for i, value in enumerate(getattr(bone, name))]
-        return np.column_stack([curves.evaluate(c, times) if c and not c.mute and not c.is_empty else np.full(len(times), v) for c, v in found])
+        found = [
+            (bag.fcurves.find(bone.path_from_id(name), index=i), value)
+            for i, value in enumerate(getattr(bone, name))
+        ]
+        return np.column_stack(
+            [
+                curves.evaluate(c, times) if c and not c.mute and not c.is_empty else np.full(len(times), v)
+                for c, v in found
+            ]
+        )
 
     return rig.clip_of([channel(bone, name) for bone, name in rig.channels()], fps)
 
@@ -37,7 +45,9 @@ def keyed_frames(rig: Rig, action: bpy.types.Action | None = None) -> np.ndarray
     """The whole frames, in order, on which any of the body's channels has a key."""
     action = action or rig.action
     paths = {bone.path_from_id(name) for bone, name in rig.channels()}
-    frames = [curves.key_frames(curve) for curve in _existing_bag(rig, action).fcurves if curve.data_path in paths]
+    frames = [
+        curves.key_frames(curve) for curve in _existing_bag(rig, action).fcurves if curve.data_path in paths
+    ]
     if not sum(map(len, frames)):
         raise MotionCtrlError(f"'{action.name}' has no keys on the character's bones.")
     return np.unique(np.concatenate(frames).round()).astype(int)
@@ -55,7 +65,9 @@ def new_take(rig: Rig, name: str, clip: Clip, first: int) -> bpy.types.Action:
     return action
 
 
-def edited_take(rig: Rig, patches: list[tuple[int, Clip]], joints: Iterable[int] = ALL_JOINTS, keep_later: bool = True) -> bpy.types.Action:
+def edited_take(
+    rig: Rig, patches: list[tuple[int, Clip]], joints: Iterable[int] = ALL_JOINTS, keep_later: bool = True
+) -> bpy.types.Action:
     """A copy of the rig's action, in which `joints` follow each (first frame, clip) patch."""
     for first, clip in patches:
         _check_room(first, clip)
@@ -66,7 +78,9 @@ def edited_take(rig: Rig, patches: list[tuple[int, Clip]], joints: Iterable[int]
     for first, clip in patches:
         for (bone, channel), values in zip(rig.channels(joints), rig.values_of(clip, joints), strict=True):
             own = [_curve_for(bag, bone, channel, index, first) for index in range(values.shape[1])]
-            before, after = (np.array([curve.evaluate(frame) for curve in own]) for frame in (first - 1, first + len(clip)))
+            before, after = (
+                np.array([curve.evaluate(frame) for curve in own]) for frame in (first - 1, first + len(clip))
+            )
             values = _nearest_form(values, before, channel)
             # A quaternion and its negative are one rotation, but blending between them is not.
             snap = channel != "location" and bool(np.linalg.norm(values[-1] - after) > 1.4)
@@ -100,13 +114,17 @@ def _existing_bag(rig: Rig, action: bpy.types.Action | None) -> bpy.types.Action
     return bag
 
 
-def _new_curve(bag: bpy.types.ActionChannelbag, bone: bpy.types.PoseBone, channel: str, index: int) -> bpy.types.FCurve:
+def _new_curve(
+    bag: bpy.types.ActionChannelbag, bone: bpy.types.PoseBone, channel: str, index: int
+) -> bpy.types.FCurve:
     curve = bag.fcurves.new(bone.path_from_id(channel), index=index)
     curve.group = bag.groups.get(bone.name) or bag.groups.new(bone.name)
     return curve
 
 
-def _curve_for(bag: bpy.types.ActionChannelbag, bone: bpy.types.PoseBone, channel: str, index: int, first: int) -> bpy.types.FCurve:
+def _curve_for(
+    bag: bpy.types.ActionChannelbag, bone: bpy.types.PoseBone, channel: str, index: int, first: int
+) -> bpy.types.FCurve:
     """The channel's curve; a new one holds the bone's present value."""
     curve = bag.fcurves.find(bone.path_from_id(channel), index=index) or _new_curve(bag, bone, channel, index)
     if not curve.keyframe_points:

@@ -32,7 +32,9 @@ def positions(rig: Rig, target: bpy.types.Object, scene: bpy.types.Scene, frames
 
 def _curve_points(curve: bpy.types.Object) -> np.ndarray:
     if len(curve.data.splines) != 1:
-        raise MotionCtrlError(f"'{curve.name}' has {len(curve.data.splines)} splines; a path needs exactly one.")
+        raise MotionCtrlError(
+            f"'{curve.name}' has {len(curve.data.splines)} splines; a path needs exactly one."
+        )
     bare = curve.data.copy()
     bare.dimensions, bare.bevel_mode, bare.bevel_depth, bare.extrude, bare.offset = "3D", "ROUND", 0, 0, 0
     holder = bpy.data.objects.new("Path", bare)

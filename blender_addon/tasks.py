@@ -4,6 +4,7 @@ import time
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import bpy
 from bpy.app.handlers import persistent
@@ -54,7 +55,9 @@ state = State()
 def start(task: Task, label: str, rig: Rig | None, scene: bpy.types.Scene) -> None:
     if state.running:
         raise MotionCtrlError(f"{state.running.label} is still running; wait for it, or cancel it.")
-    state.running = Running(task, Call(task.request), label, rig and rig.object.session_uid, scene.session_uid)
+    state.running = Running(
+        task, Call(task.request), label, rig.object.session_uid if rig else None, scene.session_uid
+    )
     tell(f"{label}...")
     _schedule()
 
@@ -111,7 +114,7 @@ def _advance(running: Running, seconds: float) -> None:
             bpy.ops.ed.undo_push(message=f"MotionCtrl: {running.label}")
 
 
-def _targets(running: Running) -> tuple[Rig, bpy.types.Scene]:
+def _targets(running: Running) -> tuple[Any, bpy.types.Scene]:
     scene = next((scene for scene in bpy.data.scenes if scene.session_uid == running.scene_id), None)
     armature = scene and next((item for item in scene.objects if item.session_uid == running.rig_id), None)
     if scene is None or (armature is None and running.rig_id is not None):
@@ -175,7 +178,11 @@ def _on_load(*_: object) -> None:
     stop("Cancelled, because another file was opened; nothing was changed.")
 
 
-_HANDLERS = ((bpy.app.handlers.undo_pre, _on_undo), (bpy.app.handlers.redo_pre, _on_undo), (bpy.app.handlers.load_pre, _on_load))
+_HANDLERS = (
+    (bpy.app.handlers.undo_pre, _on_undo),
+    (bpy.app.handlers.redo_pre, _on_undo),
+    (bpy.app.handlers.load_pre, _on_load),
+)
 
 
 def register() -> None:

@@ -17,7 +17,9 @@ def main() -> None:
     parser.add_argument("prompt", nargs="?", default="walks in, waves with the left hand, then sits down")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    output = next(folder for number in itertools.count(1) if not (folder := ROOT / "out" / f"demo-{number}").exists())
+    output = next(
+        folder for number in itertools.count(1) if not (folder := ROOT / "out" / f"demo-{number}").exists()
+    )
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         os.environ["MOTIONCTRL_CONNECTION"] = connection = str(Path(scratch, "connection.json"))
         addon = install_addon(Path(scratch))
@@ -32,7 +34,10 @@ def main() -> None:
         bpy.ops.motionctrl.export_fbx(filepath=str(output / "animation.fbx"))
         bpy.ops.wm.save_as_mainfile(filepath=str(output / "animation.blend"))
         rig = addon.rig.Rig(bpy.context.object)
-        save_clip(addon.takes.read(rig, addon.takes.keyed_frames(rig), addon.rig.scene_fps(bpy.context.scene)), output / "preview.gif")
+        save_clip(
+            addon.takes.read(rig, addon.takes.keyed_frames(rig), addon.rig.scene_fps(bpy.context.scene)),
+            output / "preview.gif",
+        )
     print(*sorted(output.iterdir()), sep="\n")
 
 

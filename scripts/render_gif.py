@@ -28,7 +28,9 @@ def stage() -> None:
     for shade in (0.62, 0.7):
         floor.materials.append(material := bpy.data.materials.new("Floor"))
         material.diffuse_color = (shade, shade + 0.02, shade + 0.06, 1)
-    floor.polygons.foreach_set("material_index", [(face + face // 80) % 2 for face in range(len(floor.polygons))])
+    floor.polygons.foreach_set(
+        "material_index", [(face + face // 80) % 2 for face in range(len(floor.polygons))]
+    )
     bpy.ops.object.camera_add(rotation=(np.radians(82), 0, np.arctan2(CAMERA_OFFSET[0], -CAMERA_OFFSET[1])))
     scene.camera, scene.world = bpy.context.object, bpy.data.worlds.new("Sky")
     scene.camera.data.lens, scene.world.color = 44, (0.8, 0.83, 0.88)
@@ -67,7 +69,10 @@ def main() -> None:
             picture.save(scene.render.filepath)
         palette = "split[a][b];[a]palettegen=48[p];[b][p]paletteuse=dither=none"
         inputs = ["-framerate", str(FPS), "-i", f"{scratch}/%04d.png"]
-        subprocess.run([imageio_ffmpeg.get_ffmpeg_exe(), "-v", "error", "-y", *inputs, "-vf", palette, options.output], check=True)
+        subprocess.run(
+            [imageio_ffmpeg.get_ffmpeg_exe(), "-v", "error", "-y", *inputs, "-vf", palette, options.output],
+            check=True,
+        )
 
 
 if __name__ == "__main__":

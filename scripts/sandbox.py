@@ -16,7 +16,9 @@ ADDON = "bl_ext.user_default.motionctrl"
 @contextmanager
 def running_backend(connection_file: Path) -> Iterator[subprocess.Popen]:
     environment = {**os.environ, "MOTIONCTRL_CONNECTION": str(connection_file)}
-    with subprocess.Popen([sys.executable, "-m", "motionctrl", "serve"], stdout=subprocess.PIPE, text=True, env=environment) as process:
+    with subprocess.Popen(
+        [sys.executable, "-m", "motionctrl", "serve"], stdout=subprocess.PIPE, text=True, env=environment
+    ) as process:
         try:
             if not (process.stdout and process.stdout.readline()):
                 raise RuntimeError("The backend did not start.")
@@ -29,9 +31,13 @@ def install_addon(folder: Path) -> ModuleType:
     """Build the zip, and install it in a Blender whose settings live in `folder`. Call this before importing bpy."""
     (folder / "blender").mkdir()
     os.environ["BLENDER_USER_RESOURCES"] = str(folder / "blender")
-    built = subprocess.run([sys.executable, ROOT / "build_addon.py", "-o", folder], check=True, stdout=subprocess.PIPE, text=True)
+    built = subprocess.run(
+        [sys.executable, ROOT / "build_addon.py", "-o", folder], check=True, stdout=subprocess.PIPE, text=True
+    )
     import bpy
 
-    bpy.ops.extensions.package_install_files(filepath=built.stdout.strip(), repo="user_default", enable_on_install=True)
+    bpy.ops.extensions.package_install_files(
+        filepath=built.stdout.strip(), repo="user_default", enable_on_install=True
+    )
     bpy.ops.wm.read_homefile(use_empty=True)
     return importlib.import_module(ADDON)

@@ -20,14 +20,24 @@ def folder(tmp_path, monkeypatch, walk):
 def test_generate_writes_the_corpus_form(engine):
     assert main(["generate", "-o", "out.npz", "--seconds", "2", "jumps", "--seed", "4"]) == 0
     stored = np.load("out.npz")
-    assert (stored["poses"].shape, stored["trans"].shape, stored["mocap_framerate"]) == ((40, 66), (40, 3), 20)
-    assert np.allclose(load_clip("out.npz").positions, engine.generate("jumps", seconds=2, seed=4).positions, atol=1e-5)
+    assert (stored["poses"].shape, stored["trans"].shape, stored["mocap_framerate"]) == (
+        (40, 66),
+        (40, 3),
+        20,
+    )
+    assert np.allclose(
+        load_clip("out.npz").positions, engine.generate("jumps", seconds=2, seed=4).positions, atol=1e-5
+    )
 
 
 def test_a_prompt_file_becomes_clips_that_sort_in_its_order(folder):
-    (folder / "list.txt").write_bytes("\ufeffwaves\r\n\r\n  ../bows / \"low\"  \r\n\u8df3\r\n".encode())
+    (folder / "list.txt").write_bytes('\ufeffwaves\r\n\r\n  ../bows / "low"  \r\n\u8df3\r\n'.encode())
     assert main(["generate", "--prompts", "list.txt", "-o", "clips", "--frames", "10"]) == 0
-    assert sorted(file.name for file in (folder / "clips").iterdir()) == ["001_waves.npz", "002_bows_low.npz", "003_clip.npz"]
+    assert sorted(file.name for file in (folder / "clips").iterdir()) == [
+        "001_waves.npz",
+        "002_bows_low.npz",
+        "003_clip.npz",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -91,6 +101,11 @@ def test_a_built_wheel_generates_outside_the_checkout(folder, request):
         shutil.copy(root / name, source)
     subprocess.run([sys.executable, "-m", "pip", "wheel", "-qq", "--no-deps", source], check=True)
     zipfile.ZipFile(next(folder.glob("*.whl"))).extractall(folder)
-    script = "import motionctrl, motionctrl.core.rigs as rigs; print(rigs.__file__, len(motionctrl.MotionCtrl().generate('walks', seconds=1)))"
-    where, frames = subprocess.run([sys.executable, "-c", script], check=True, capture_output=True, text=True).stdout.rsplit(maxsplit=1)
+    script = (
+        "import motionctrl, motionctrl.core.rigs as rigs;"
+        "print(rigs.__file__, len(motionctrl.MotionCtrl().generate('walks', seconds=1)))"
+    )
+    where, frames = subprocess.run(
+        [sys.executable, "-c", script], check=True, capture_output=True, text=True
+    ).stdout.rsplit(maxsplit=1)
     assert where.startswith(str(folder)) and frames == "20"

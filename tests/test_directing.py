@@ -25,7 +25,10 @@ def biggest_jump(clip):
 @pytest.mark.parametrize(
     ("paragraph", "steps"),
     [
-        ("walks in, waves with the left hand, then sits down", ["walks in", "waves with the left hand", "sits down"]),
+        (
+            "walks in, waves with the left hand, then sits down",
+            ["walks in", "waves with the left hand", "sits down"],
+        ),
         ("He runs forward and jumps. After that, he bows.", ["He runs forward", "jumps", "he bows"]),
         ("Before sitting down, she waves", ["she waves", "sitting down"]),
         ("bows after clapping", ["clapping", "bows"]),
@@ -59,7 +62,11 @@ def test_a_seated_character_waves_without_standing_up(engine):
 
 def test_locked_steps_keep_their_frames_in_any_order(engine, walk):
     crouch = engine.generate("crouches down")
-    result = engine.run(Generate(steps=(Step("a", locked=crouch), Step("b", locked=walk), Step("jumps"), Step("c", locked=crouch))))
+    result = engine.run(
+        Generate(
+            steps=(Step("a", locked=crouch), Step("b", locked=walk), Step("jumps"), Step("c", locked=crouch))
+        )
+    )
     starts = np.cumsum([0] + [round(step.seconds * 20) for step in result.steps])
     for number, kept in ((0, crouch), (1, walk), (3, crouch)):
         assert same_pose(result.clip[starts[number] :][: len(kept)], kept)
@@ -67,9 +74,16 @@ def test_locked_steps_keep_their_frames_in_any_order(engine, walk):
 
 
 def test_a_part_follows_its_own_prompt(engine):
-    for request in (Generate("walks forward", 4, parts={"left arm": "waves"}), Generate("walk while waving the left hand", 4)):
+    for request in (
+        Generate("walks forward", 4, parts={"left arm": "waves"}),
+        Generate("walk while waving the left hand", 4),
+    ):
         made = Geometry(engine.run(request).clip)
-        assert made.travel[2] > 1.5 and made.hand("left")[:, 1].max() > 0 and made.hand("right")[:, 1].max() < -0.2
+        assert (
+            made.travel[2] > 1.5
+            and made.hand("left")[:, 1].max() > 0
+            and made.hand("right")[:, 1].max() < -0.2
+        )
 
 
 @given(
@@ -80,7 +94,9 @@ def test_a_part_follows_its_own_prompt(engine):
 )
 def test_an_edit_changes_nothing_outside_its_range_and_part(engine, walk, part, fps, first, count):
     clip = walk.resampled(fps)
-    result = engine.run(Edit(clip, "dances", (part,) if part else (), first / fps, (first + count) / fps)).clip
+    result = engine.run(
+        Edit(clip, "dances", (part,) if part else (), first / fps, (first + count) / fps)
+    ).clip
     may_change = np.zeros((len(clip), 22), bool)
     may_change[first : first + count, owned_joints(parts_named(part)) if part else slice(None)] = True
     assert np.array_equal(result.rotations[~may_change], clip.rotations[~may_change])
@@ -96,7 +112,9 @@ def test_a_redone_arm_does_as_asked(engine, walk):
 @pytest.mark.parametrize("fps", [24, 60])
 def test_key_poses_are_hit_exactly_with_real_steps_between(engine, walk, fps):
     clip, frames = walk.resampled(fps), [0, fps + 7, 3 * fps + 1, 3 * fps + 2, 4 * fps + 5]
-    result = engine.run(Between(Clip(clip.rotations[frames], clip.pelvis[frames], fps), tuple(frames), "walks")).clip
+    result = engine.run(
+        Between(Clip(clip.rotations[frames], clip.pelvis[frames], fps), tuple(frames), "walks")
+    ).clip
     assert len(result) == frames[-1] + 1
     assert np.array_equal(result.positions[frames], clip.positions[frames])
     assert quality.mean_slide(result) < 8
@@ -119,7 +137,9 @@ def test_joined_clips_are_kept_whole(engine, walk, method):
     assert origin_of(result, 120).heading == pytest.approx(origin_of(walk, -1).heading)
 
 
-@pytest.mark.parametrize(("prompt", "frames"), [("walks", 33), ("stands still", 90), ("jumps", 70), ("waves, then bows", 200)])
+@pytest.mark.parametrize(
+    ("prompt", "frames"), [("walks", 33), ("stands still", 90), ("jumps", 70), ("waves, then bows", 200)]
+)
 def test_a_loop_meets_itself_in_pose_and_speed(engine, prompt, frames):
     clip = engine.generate(prompt, seconds=frames / 30, fps=30, loop=True)
     assert len(clip) == frames and same_pose(clip[:1], clip[-1:])
@@ -128,11 +148,16 @@ def test_a_loop_meets_itself_in_pose_and_speed(engine, prompt, frames):
 
 
 @pytest.mark.parametrize("loop", [False, True])
-@pytest.mark.parametrize(("prompt", "speed", "direction"), [("walks", 1.0, 0), ("runs", 3.5, 0), ("sidesteps left", 0.6, 90), ("walks backward", 0.8, 180)])
+@pytest.mark.parametrize(
+    ("prompt", "speed", "direction"),
+    [("walks", 1.0, 0), ("runs", 3.5, 0), ("sidesteps left", 0.6, 90), ("walks backward", 0.8, 180)],
+)
 def test_speed_and_direction(engine, prompt, speed, direction, loop):
     clip = engine.generate(prompt, seconds=2.5, speed=speed, direction=direction, loop=loop)
     velocity = (clip.pelvis[-1] - clip.pelvis[0])[::2] / (clip.seconds - 1 / clip.fps)
-    assert np.allclose(velocity, speed * np.array([np.sin(np.radians(direction)), np.cos(np.radians(direction))]), atol=0.02)
+    assert np.allclose(
+        velocity, speed * np.array([np.sin(np.radians(direction)), np.cos(np.radians(direction))]), atol=0.02
+    )
     assert quality.mean_slide(clip) < 10
 
 
@@ -167,7 +192,12 @@ def test_pins_hold(engine):
     assert np.allclose(seated.pelvis[-20:], seat + np.array([0, 0.1, 0]))
     assert np.allclose(seated.pelvis[0], scene.pelvis[0], atol=0.01) and quality.mean_slide(seated) < 3
     table = seated.positions[-10, JOINT["left_shoulder"]] + [0, -0.25, 0.3]
-    assert np.allclose(engine.run(Pin(seated, "left_hand", table, seated.seconds - 1)).clip.positions[-20:, JOINT["left_wrist"]], table)
+    assert np.allclose(
+        engine.run(Pin(seated, "left_hand", table, seated.seconds - 1)).clip.positions[
+            -20:, JOINT["left_wrist"]
+        ],
+        table,
+    )
 
 
 def test_what_cannot_be_done_says_what_to_change(engine, walk):

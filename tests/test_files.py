@@ -23,7 +23,13 @@ def test_amass_round_trips(tmp_path, random_clip, columns, fps):
 def test_amass_is_z_up_with_the_pelvis_at_trans_plus_its_rest_position(tmp_path):
     poses = np.zeros((1, 165), np.float16)
     poses[0, 0] = np.pi / 2
-    np.savez(tmp_path / "x.npz", poses=poses, trans=[[1, 2.223, 0.972]], mocap_frame_rate=[60], gender=np.array(None))
+    np.savez(
+        tmp_path / "x.npz",
+        poses=poses,
+        trans=[[1, 2.223, 0.972]],
+        mocap_frame_rate=[60],
+        gender=np.array(None),
+    )
     clip = load_clip(tmp_path / "x.npz")
     assert np.allclose(clip.pelvis, [[1, 1, -2]])
     assert np.allclose(clip.rotations[0, 0], [1, 0, 0, 0], atol=1e-3)
@@ -43,7 +49,9 @@ def test_amass_is_z_up_with_the_pelvis_at_trans_plus_its_rest_position(tmp_path)
     ],
 )
 def test_a_foreign_file_is_refused_with_its_cause(tmp_path, change, cause):
-    np.savez(tmp_path / "x.npz", **{key: value for key, value in (GOOD | change).items() if value is not None})
+    np.savez(
+        tmp_path / "x.npz", **{key: value for key, value in (GOOD | change).items() if value is not None}
+    )
     with pytest.raises(MotionCtrlError, match=cause):
         load_clip(tmp_path / "x.npz")
 

@@ -39,9 +39,15 @@ def test_the_action_asked_for_is_done_cleanly(engine, prompt, action):
 
 
 @pytest.mark.parametrize("side", ["left", "right"])
-@pytest.mark.parametrize(("prompt", "action"), [("raises the {} hand", "raise"), ("turns {}", "turn"), ("kicks with the {} leg", "kick")])
+@pytest.mark.parametrize(
+    ("prompt", "action"),
+    [("raises the {} hand", "raise"), ("turns {}", "turn"), ("kicks with the {} leg", "kick")],
+)
 def test_sides(engine, prompt, action, side):
-    assert mostly(checks.SIDED[action](Geometry(engine.generate(prompt.format(side), seed=seed)), side) for seed in SEEDS)
+    assert mostly(
+        checks.SIDED[action](Geometry(engine.generate(prompt.format(side), seed=seed)), side)
+        for seed in SEEDS
+    )
 
 
 @pytest.mark.parametrize(("left_handed", "side"), [(False, "right"), (True, "left")])
@@ -86,9 +92,14 @@ def test_a_length_is_met_to_the_frame(engine, prompt, seconds, fps):
 
 
 def test_given_extra_time_a_single_action_is_done_once_and_an_ongoing_one_goes_on(engine):
-    assert mostly(checks.jump_count(Geometry(engine.generate("jumps once", seconds=8, seed=seed))) == 1 for seed in SEEDS)
+    assert mostly(
+        checks.jump_count(Geometry(engine.generate("jumps once", seconds=8, seed=seed))) == 1
+        for seed in SEEDS
+    )
     assert mostly(Geometry(engine.generate("sits down", seconds=9, seed=seed)).seated[-1] for seed in SEEDS)
-    assert mostly(Geometry(engine.generate("walks forward", seconds=20, seed=seed)).travel[2] > 16 for seed in SEEDS)
+    assert mostly(
+        Geometry(engine.generate("walks forward", seconds=20, seed=seed)).travel[2] > 16 for seed in SEEDS
+    )
 
 
 def test_frames_stream_before_the_result(engine):
@@ -100,7 +111,12 @@ def test_frames_stream_before_the_result(engine):
 
 def test_a_prompt_as_people_paste_it_works_like_a_clean_one(engine):
     clean = engine.generate("walks forward", seconds=1)
-    for typed in ("  Walks\u00a0FORWARD.\r\n", "\ufeffwalks  for\u200bward", "\u201cwalks forward\u201d", "\uff57alks forward!"):
+    for typed in (
+        "  Walks\u00a0FORWARD.\r\n",
+        "\ufeffwalks  for\u200bward",
+        "\u201cwalks forward\u201d",
+        "\uff57alks forward!",
+    ):
         assert np.array_equal(engine.generate(typed, seconds=1).pelvis, clean.pelvis)
 
 
@@ -135,7 +151,12 @@ def test_unknown_prompts_are_owned_up_to(engine):
 def test_reconstruction_is_close(engine, walk):
     back = engine.run(Reconstruct(walk.resampled(60))).clip
     assert len(back) == len(walk)
-    assert np.linalg.norm((back.positions - back.pelvis[:, None]) - (walk.positions - walk.pelvis[:, None]), axis=-1).mean() < 0.03
+    assert (
+        np.linalg.norm(
+            (back.positions - back.pelvis[:, None]) - (walk.positions - walk.pelvis[:, None]), axis=-1
+        ).mean()
+        < 0.03
+    )
 
 
 def test_description_at_three_levels(engine):

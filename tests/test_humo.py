@@ -65,5 +65,7 @@ def test_shared_joints_are_averaged(engine):
     parts = torch.arange(5.0)[:, None].expand(5, 71).to(engine.device)
     merged = (tokenizer.merge(parts) - tokenizer.mean) / tokenizer.scale
     assert merged[humo.HEIGHT].item() == pytest.approx(2, abs=1e-4)  # all five parts
-    assert merged[humo.ROTATIONS[13 - 1, 0]].item() == pytest.approx(2, abs=1e-4)  # left collar: left arm and torso
+    assert merged[humo.ROTATIONS[13 - 1, 0]].item() == pytest.approx(
+        2, abs=1e-4
+    )  # left collar: left arm and torso
     assert merged[humo.ROTATIONS[14 - 1, 0]].item() == pytest.approx(2.5, abs=1e-4)  # right collar

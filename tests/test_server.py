@@ -80,7 +80,10 @@ def test_the_job_of_a_vanished_client_is_dropped(connection, raw):
 
 def test_a_wrong_secret_is_refused(connection, tmp_path):
     Connection(read_connection(connection).port, "wrong").write(tmp_path / "wrong.json")
-    with Call(Generate("walks"), tmp_path / "wrong.json") as call, pytest.raises(MotionCtrlError, match="secret"):
+    with (
+        Call(Generate("walks"), tmp_path / "wrong.json") as call,
+        pytest.raises(MotionCtrlError, match="secret"),
+    ):
         call.wait()
 
 
@@ -90,8 +93,16 @@ def test_unsigned_junk_gets_an_error(raw, frames):
 
 
 plain = st.recursive(
-    st.none() | st.booleans() | st.integers(-9, 9) | st.floats() | st.text(max_size=5) | st.binary(max_size=5),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["clip", "seconds", "kind", "id", "version", "data"]), inner),
+    st.none()
+    | st.booleans()
+    | st.integers(-9, 9)
+    | st.floats()
+    | st.text(max_size=5)
+    | st.binary(max_size=5),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(st.sampled_from(["clip", "seconds", "kind", "id", "version", "data"]), inner)
+    ),
 )
 
 
@@ -107,7 +118,9 @@ def test_a_malformed_request_gets_an_error_with_its_id(raw, kind, body):
     assert (reply.kind, reply.id) == ("error", "mine") and "backend failed" not in reply.body
 
 
-@pytest.mark.parametrize("change", [{"shape": [7]}, {"dtype": "O"}, {"data": np.full(300, np.nan).tobytes()}, {"shape": [3, 100]}])
+@pytest.mark.parametrize(
+    "change", [{"shape": [7]}, {"dtype": "O"}, {"data": np.full(300, np.nan).tobytes()}, {"shape": [3, 100]}]
+)
 def test_a_malformed_clip_is_refused(raw, walk, change):
     body = {"clip": to_wire(walk)}
     body["clip"]["pelvis"] |= change
@@ -121,7 +134,13 @@ def test_every_request_is_documented(request):
 
 def test_a_second_backend_is_refused(connection):
     environment = {**os.environ, "MOTIONCTRL_CONNECTION": str(connection)}
-    second = subprocess.run([sys.executable, "-m", "motionctrl", "serve"], env=environment, capture_output=True, text=True, timeout=60)
+    second = subprocess.run(
+        [sys.executable, "-m", "motionctrl", "serve"],
+        env=environment,
+        capture_output=True,
+        text=True,
+        timeout=60,
+    )
     assert second.returncode == 1 and "already running" in second.stderr
 
 

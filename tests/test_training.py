@@ -24,7 +24,10 @@ def corpus(engine, tmp_path_factory):
             name = f"{split}_{number}"
             save_clip(engine.generate(prompt, seconds=4, seed=len(rows)), folder / "motions" / f"{name}.npz")
             rows.append(f"{name}\t{split}\t{prompt}")
-            captions += [json.dumps({"clip": name, "start": 0, "end": 4, "kind": kind, "text": prompt}) for kind in ("human", "model")]
+            captions += [
+                json.dumps({"clip": name, "start": 0, "end": 4, "kind": kind, "text": prompt})
+                for kind in ("human", "model")
+            ]
     (folder / "clips.tsv").write_text("\n".join(rows))
     (folder / "captions.jsonl").write_text("\n".join(captions))
     return folder

@@ -4,14 +4,43 @@ from typing import TYPE_CHECKING, Any
 
 from motionctrl.core.clip import Clip
 from motionctrl.core.errors import MotionCtrlError
-from motionctrl.core.requests import Between, Describe, Edit, Generate, Join, ListActions, Pin, Preview, Reconstruct, Result, Split, Step
+from motionctrl.core.requests import (
+    Between,
+    Describe,
+    Edit,
+    Generate,
+    Join,
+    ListActions,
+    Pin,
+    Preview,
+    Reconstruct,
+    Result,
+    Split,
+    Step,
+)
 from motionctrl.formats import load_clip, save_clip
 
 if TYPE_CHECKING:
     from motionctrl.engine import MotionCtrl
 
 __all__ = [
-    "Between", "Clip", "Describe", "Edit", "Generate", "Join", "ListActions", "MotionCtrl", "MotionCtrlError", "Pin", "Preview", "Reconstruct", "Result", "Split", "Step", "load_clip", "save_clip",
+    "Between",
+    "Clip",
+    "Describe",
+    "Edit",
+    "Generate",
+    "Join",
+    "ListActions",
+    "MotionCtrl",
+    "MotionCtrlError",
+    "Pin",
+    "Preview",
+    "Reconstruct",
+    "Result",
+    "Split",
+    "Step",
+    "load_clip",
+    "save_clip",
 ]
 
 

@@ -10,7 +10,12 @@ from motionctrl.core.errors import MotionCtrlError
 from motionctrl.core.files import check_writable, replacing
 from motionctrl.preview import write_gif, write_mp4
 
-WRITERS: dict[str, Callable[[Clip, Path], None]] = {".npz": write_amass, ".bvh": write_bvh, ".gif": write_gif, ".mp4": write_mp4}
+WRITERS: dict[str, Callable[[Clip, Path], None]] = {
+    ".npz": write_amass,
+    ".bvh": write_bvh,
+    ".gif": write_gif,
+    ".mp4": write_mp4,
+}
 
 
 def load_clip(path: Path | str) -> Clip:
@@ -21,7 +26,9 @@ def load_clip(path: Path | str) -> Clip:
 def check_output(path: Path, overwrite: bool) -> None:
     """Refuse, before any work is done, an output that could not be written."""
     if path.suffix.lower() not in WRITERS:
-        raise MotionCtrlError(f"Cannot write {path.name}: its suffix must be one of {', '.join(WRITERS)}. FBX comes from the add-on.")
+        raise MotionCtrlError(
+            f"Cannot write {path.name}: its suffix must be one of {', '.join(WRITERS)}. FBX comes from the add-on."
+        )
     check_writable(path, overwrite)
 
 

@@ -37,7 +37,12 @@ def _limbs() -> list[tuple[str, _Point, _Point]]:
         chains: list[list[_Point]] = [
             [("hip", _HERE, 0.078), ("knee", _HERE, 0.054), ("ankle", _HERE, 0.036)],
             [("ankle", (0, -0.04, -0.02), 0.04), ("foot", (0, 0.005, 0.05), 0.025)],
-            [("collar", _HERE, 0.05), ("shoulder", _HERE, 0.052), ("elbow", _HERE, 0.038), ("wrist", _HERE, 0.027)],
+            [
+                ("collar", _HERE, 0.05),
+                ("shoulder", _HERE, 0.052),
+                ("elbow", _HERE, 0.038),
+                ("wrist", _HERE, 0.027),
+            ],
             [("wrist", (0.03 * sign, 0, 0), 0.034), ("wrist", (0.13 * sign, 0, 0), 0.026)],
         ]
         for chain in chains:
@@ -57,13 +62,22 @@ def pictures(clip: Clip, size: int = SIZE, every: int = 1) -> Iterator[Image.Ima
     for frame in range(0, len(clip), every):
         target = clip.pelvis[max(0, frame - reach) : frame + reach].mean(axis=0)
         target[1] = max(0.95, target[1])
-        ends = clip.positions[frame, anchors] + (clip.world_matrices[frame, anchors] @ offsets[..., None])[..., 0]
+        ends = (
+            clip.positions[frame, anchors]
+            + (clip.world_matrices[frame, anchors] @ offsets[..., None])[..., 0]
+        )
         yield _draw(ends, radii, colours, target, size * SUPERSAMPLING).reduce(SUPERSAMPLING)
 
 
 def write_gif(clip: Clip, path: Path) -> None:
     hundredths = round(100 / min(clip.fps, MAX_GIF_FPS))
-    _encode(clip.resampled(100 / hundredths), path, "gif", "pal8", "split[a][b];[a]palettegen=32:0:stats_mode=single[p];[b][p]paletteuse=new=1:dither=none")
+    _encode(
+        clip.resampled(100 / hundredths),
+        path,
+        "gif",
+        "pal8",
+        "split[a][b];[a]palettegen=32:0:stats_mode=single[p];[b][p]paletteuse=new=1:dither=none",
+    )
 
 
 def write_mp4(clip: Clip, path: Path) -> None:
@@ -72,7 +86,12 @@ def write_mp4(clip: Clip, path: Path) -> None:
 
 def _encode(clip: Clip, path: Path, codec: str, pixel_format: str, filters: str) -> None:
     writer = imageio_ffmpeg.write_frames(
-        str(path.resolve()), (SIZE, SIZE), pix_fmt_out=pixel_format, fps=clip.fps, codec=codec, output_params=["-vf", filters]
+        str(path.resolve()),
+        (SIZE, SIZE),
+        pix_fmt_out=pixel_format,
+        fps=clip.fps,
+        codec=codec,
+        output_params=["-vf", filters],
     )
     writer.send(None)
     for picture in pictures(clip):
@@ -110,7 +129,7 @@ def _draw(ends: np.ndarray, radii: np.ndarray, colours: list, target: np.ndarray
 
 
 def _capsule(draw: ImageDraw.ImageDraw, centres: np.ndarray, radii: np.ndarray, colour: tuple) -> None:
-    (x0, y0), (x1, y1), (r0, r1) = *centres.tolist(), radii.tolist()
+    (x0, y0, r0), (x1, y1, r1) = np.column_stack([centres, radii]).tolist()
     length = max(((x1 - x0) ** 2 + (y1 - y0) ** 2) ** 0.5, 1e-6)
     nx, ny = (y0 - y1) / length, (x1 - x0) / length
     corners = [(x0, y0, r0), (x1, y1, r1), (x1, y1, -r1), (x0, y0, -r0)]

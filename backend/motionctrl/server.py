@@ -13,7 +13,14 @@ import zmq
 
 from motionctrl.core.client import Call
 from motionctrl.core.errors import MotionCtrlError
-from motionctrl.core.protocol import MAX_MESSAGE_BYTES, REQUEST_TYPES, Connection, Message, parse_message, read_connection
+from motionctrl.core.protocol import (
+    MAX_MESSAGE_BYTES,
+    REQUEST_TYPES,
+    Connection,
+    Message,
+    parse_message,
+    read_connection,
+)
 from motionctrl.core.requests import Preview, Result
 from motionctrl.core.wire import from_wire, to_wire
 from motionctrl.engine import MotionCtrl
@@ -42,7 +49,9 @@ class Server:
         self.socket.router_mandatory = True  # so that sending to a vanished client fails
         self.socket.sndhwm = 10_000
         self.socket.bind("tcp://127.0.0.1:*")
-        self.connection = Connection(int(self.socket.getsockopt_string(zmq.LAST_ENDPOINT).rpartition(":")[2]), secrets.token_hex(32))
+        self.connection = Connection(
+            int(self.socket.getsockopt_string(zmq.LAST_ENDPOINT).rpartition(":")[2]), secrets.token_hex(32)
+        )
         self.finished = self.context.socket(zmq.PULL)
         self.finished.bind("inproc://finished")
         self.jobs: dict[tuple[bytes, str], Job] = {}
@@ -78,7 +87,10 @@ class Server:
         try:
             message = parse_message(list(frames), self.connection.secret)
             if message.kind == "ping":
-                self._reply(client, Message("pong", message.id, {"device": self.engine.device.type, "jobs": len(self.jobs)}))
+                self._reply(
+                    client,
+                    Message("pong", message.id, {"device": self.engine.device.type, "jobs": len(self.jobs)}),
+                )
             elif message.kind == "cancel":
                 self._drop(client, message.id)
                 self._reply(client, Message("cancelled", message.id))
@@ -89,7 +101,9 @@ class Server:
 
     def _accept(self, client: bytes, message: Message) -> None:
         if message.kind not in REQUEST_TYPES:
-            raise MotionCtrlError(f"Unknown request {message.kind[:40]!r}; choose from {', '.join(REQUEST_TYPES)}.")
+            raise MotionCtrlError(
+                f"Unknown request {message.kind[:40]!r}; choose from {', '.join(REQUEST_TYPES)}."
+            )
         if (client, message.id) in self.jobs:
             raise MotionCtrlError("A request with that id is still running.")
         if len(self.jobs) >= MAX_JOBS:
@@ -128,7 +142,9 @@ class Server:
                 try:
                     update = next(job.updates)
                     over = isinstance(update, Result)
-                    frames = Message("result" if over else "preview", job.id, to_wire(update)).frames(self.connection.secret)
+                    frames = Message("result" if over else "preview", job.id, to_wire(update)).frames(
+                        self.connection.secret
+                    )
                 except Exception as error:
                     over, frames = True, _failure(job.id, error).frames(self.connection.secret)
                 out.send_multipart([job.client, job.id.encode(), *frames])
@@ -142,7 +158,9 @@ def _failure(message_id: str, error: Exception) -> Message:
     if isinstance(error, MotionCtrlError):
         return Message("error", message_id, str(error))
     logging.getLogger(__name__).error("A request failed", exc_info=error)
-    return Message("error", message_id, f"The backend failed with {type(error).__name__}; its console has the details.")
+    return Message(
+        "error", message_id, f"The backend failed with {type(error).__name__}; its console has the details."
+    )
 
 
 def check_not_running(connection_file: Path) -> None:

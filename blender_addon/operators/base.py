@@ -12,7 +12,7 @@ from ..rig import Rig, active_armature
 HIDDEN = {"HIDDEN", "SKIP_SAVE"}
 
 
-class Reporting:
+class Reporting(bpy.types.Operator):
     """Shows a MotionCtrlError in the panel and as the operator's error. Subclasses write `run`."""
 
     def run(self, context: bpy.types.Context) -> None:
@@ -47,7 +47,7 @@ class Asking(Reporting):
     def run(self, context: bpy.types.Context) -> None:
         playback.rewind()
         context.view_layer.update()
-        rig = Rig(active_armature(context)) if self.needs_rig else None
+        rig: Any = Rig(active_armature(context)) if self.needs_rig else None
         tasks.start(self.task(context, rig), self.bl_label, rig, context.scene)
         if self.waits:
             tasks.wait()
@@ -56,7 +56,11 @@ class Asking(Reporting):
 
     def option(self, context: bpy.types.Context, name: str, setting: str | None = None) -> Any:
         """The operator's own property where a script gave it, else the panel's field."""
-        return getattr(self, name) if self.properties.is_property_set(name) else getattr(context.scene.motionctrl, setting or name)
+        return (
+            getattr(self, name)
+            if self.properties.is_property_set(name)
+            else getattr(context.scene.motionctrl, setting or name)
+        )
 
 
 def show_take(scene: bpy.types.Scene, action: bpy.types.Action, first: int, last: int) -> str:

@@ -16,7 +16,7 @@ from .base import HIDDEN, Reporting
 IDLE_PROPERTY = "motionctrl_idle"  # on the armature: 22 quaternions, then the pelvis's position
 
 
-class AddCharacter(Reporting, bpy.types.Operator):
+class AddCharacter(Reporting):
     """Add an SMPL armature with a mannequin, at the 3D cursor"""
 
     bl_idname = "motionctrl.add_character"
@@ -28,7 +28,7 @@ class AddCharacter(Reporting, bpy.types.Operator):
         tasks.tell("")
 
 
-class Cancel(Reporting, bpy.types.Operator):
+class Cancel(Reporting):
     """Stop the running request, and change nothing"""
 
     bl_idname = "motionctrl.cancel"
@@ -38,7 +38,7 @@ class Cancel(Reporting, bpy.types.Operator):
         tasks.stop("Cancelled; nothing was changed.", failed=False)
 
 
-class ExportFbx(Reporting, bpy.types.Operator):
+class ExportFbx(Reporting):
     """Export the character and its present action"""
 
     bl_idname = "motionctrl.export_fbx"
@@ -72,7 +72,7 @@ class ExportFbx(Reporting, bpy.types.Operator):
         tasks.tell(f"Exported {path.name}.")
 
 
-class SaveIdle(Reporting, bpy.types.Operator):
+class SaveIdle(Reporting):
     """Remember the present pose as the one that this character's game clips start and end on"""
 
     bl_idname = "motionctrl.save_idle"
@@ -86,7 +86,7 @@ class SaveIdle(Reporting, bpy.types.Operator):
         tasks.tell("Saved the idle pose.")
 
 
-class PartsFromBones(Reporting, bpy.types.Operator):
+class PartsFromBones(Reporting):
     """Pick the parts that the selected bones belong to"""
 
     bl_idname = "motionctrl.parts_from_bones"
@@ -101,7 +101,7 @@ class PartsFromBones(Reporting, bpy.types.Operator):
         context.scene.motionctrl.parts = parts
 
 
-class AddPartPrompt(Reporting, bpy.types.Operator):
+class AddPartPrompt(Reporting):
     """Give one part of the body a prompt of its own"""
 
     bl_idname = "motionctrl.add_part_prompt"
@@ -112,7 +112,7 @@ class AddPartPrompt(Reporting, bpy.types.Operator):
         context.scene.motionctrl.part_prompts.add()
 
 
-class RemovePartPrompt(Reporting, bpy.types.Operator):
+class RemovePartPrompt(Reporting):
     """Remove this part's prompt"""
 
     bl_idname = "motionctrl.remove_part_prompt"

@@ -1,6 +1,6 @@
 """Operators that change a range of the present action. Each makes a new take."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import pairwise
 
 import bpy
@@ -34,7 +34,9 @@ class OnRange(Asking):
         keyed = takes.keyed_frames(rig)
         first, last = self.option(context, "frame_start"), self.option(context, "frame_end")
         if not keyed[0] <= first <= last <= keyed[-1]:
-            raise MotionCtrlError(f"Frames {first} to {last} must run forward within the action's {keyed[0]} to {keyed[-1]}.")
+            raise MotionCtrlError(
+                f"Frames {first} to {last} must run forward within the action's {keyed[0]} to {keyed[-1]}."
+            )
         return range(first, last + 1), range(keyed[0], keyed[-1] + 1)
 
     def wish(self, context: bpy.types.Context) -> dict[str, object]:
@@ -42,7 +44,7 @@ class OnRange(Asking):
         return {"prompt": prompt, "seed": seed, "left_handed": context.scene.motionctrl.left_handed}
 
 
-class Redo(OnRange, bpy.types.Operator):
+class Redo(OnRange):
     """Make the chosen parts again over the range, or the whole body if none is chosen. All else is kept"""
 
     bl_idname = "motionctrl.redo"
@@ -56,11 +58,15 @@ class Redo(OnRange, bpy.types.Operator):
         seen = range(max(whole.start, frames.start - margin), min(whole.stop, frames.stop + margin))
         start, end = frames.start - seen.start, frames.stop - seen.start
         parts = tuple(sorted(self.option(context, "parts")))
-        request = requests.Edit(takes.read(rig, seen, fps), parts=parts, start=start / fps, end=end / fps, **self.wish(context))
-        return _patching(rig, request, lambda clip: ([(frames.start, clip[start:end])], owned_joints(parts or WHOLE_BODY)))
+        request = requests.Edit(
+            takes.read(rig, seen, fps), parts=parts, start=start / fps, end=end / fps, **self.wish(context)
+        )
+        return _patching(
+            rig, request, lambda clip: ([(frames.start, clip[start:end])], owned_joints(parts or WHOLE_BODY))
+        )
 
 
-class FillBetweenKeys(OnRange, bpy.types.Operator):
+class FillBetweenKeys(OnRange):
     """Make the motion between the key poses in the range. The key poses stay exactly as they are"""
 
     bl_idname = "motionctrl.fill_between_keys"
@@ -71,12 +77,21 @@ class FillBetweenKeys(OnRange, bpy.types.Operator):
         keys = [frame for frame in takes.keyed_frames(rig).tolist() if first <= frame <= last]
         gaps = [(left + 1, right) for left, right in pairwise(keys) if right - left > 1]
         if not gaps:
-            raise MotionCtrlError(f"Frames {first} to {last} hold no two key poses with a gap between them; widen the range, or use Redo Range.")
-        request = requests.Between(takes.read(rig, keys, scene_fps(context.scene)), tuple(keys), **self.wish(context))
-        return _patching(rig, request, lambda clip: ([(a, clip[a - keys[0] : z - keys[0]]) for a, z in gaps], takes.ALL_JOINTS))
+            raise MotionCtrlError(
+                f"Frames {first} to {last} hold no two key poses with a gap between them; "
+                "widen the range, or use Redo Range."
+            )
+        request = requests.Between(
+            takes.read(rig, keys, scene_fps(context.scene)), tuple(keys), **self.wish(context)
+        )
+        return _patching(
+            rig,
+            request,
+            lambda clip: ([(a, clip[a - keys[0] : z - keys[0]]) for a, z in gaps], takes.ALL_JOINTS),
+        )
 
 
-class Pin(OnRange, bpy.types.Operator):
+class Pin(OnRange):
     """Hold a hand, a foot or the seat at an object over the range"""
 
     bl_idname = "motionctrl.pin"
@@ -88,7 +103,13 @@ class Pin(OnRange, bpy.types.Operator):
             raise MotionCtrlError("Choose the object to pin to.")
         fps, (frames, whole) = scene_fps(scene), self.frames(context, rig)
         old, points = takes.read(rig, whole, fps), targets.positions(rig, settings.pin_object, scene, frames)
-        request = requests.Pin(old, settings.pin_target, points, (frames.start - whole.start) / fps, (frames.stop - whole.start) / fps)
+        request = requests.Pin(
+            old,
+            settings.pin_target,
+            points,
+            (frames.start - whole.start) / fps,
+            (frames.stop - whole.start) / fps,
+        )
 
         def changes(clip: Clip) -> tuple[list[tuple[int, Clip]], list[int]]:
             changed = rot.angle_between(old.rotations, clip.rotations) > UNCHANGED
@@ -101,7 +122,7 @@ class Pin(OnRange, bpy.types.Operator):
         return _patching(rig, request, changes)
 
 
-class Join(Asking, bpy.types.Operator):
+class Join(Asking):
     """Play another action after the present one, with a transition between them"""
 
     bl_idname = "motionctrl.join"
@@ -115,10 +136,17 @@ class Join(Asking, bpy.types.Operator):
         first = takes.read_up_to(rig, end, fps)
         second = takes.read(rig, range(later[0], later[-1] + 1), fps, settings.join_action)
         request = requests.Join(first, second, settings.join_method, seed=settings.seed)
-        return _patching(rig, request, lambda clip: ([(end + 1, clip[len(first) :])], takes.ALL_JOINTS), keep_later=False)
+        return _patching(
+            rig, request, lambda clip: ([(end + 1, clip[len(first) :])], takes.ALL_JOINTS), keep_later=False
+        )
 
 
-def _patching(rig: Rig, request: requests.Request, changes: Callable[[Clip], tuple[list[tuple[int, Clip]], object]], keep_later: bool = True) -> Task:
+def _patching(
+    rig: Rig,
+    request: requests.Request,
+    changes: Callable[[Clip], tuple[list[tuple[int, Clip]], Iterable[int]]],
+    keep_later: bool = True,
+) -> Task:
     """`changes` picks, from the result's clip, the (first frame, clip) patches and the joints that they are for."""
     check = unchanged_action(rig)
 

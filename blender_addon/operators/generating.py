@@ -22,8 +22,7 @@ from .base import Asking, show_take, unchanged_action
 from .basics import IDLE_PROPERTY
 
 
-
-class Generate(Asking, bpy.types.Operator):
+class Generate(Asking):
     """Make a new action from the prompt, starting on this frame and where the character stands"""
 
     bl_idname = "motionctrl.generate"
@@ -36,26 +35,42 @@ class Generate(Asking, bpy.types.Operator):
     def task(self, context: bpy.types.Context, rig: Rig) -> Task:
         scene, settings = context.scene, context.scene.motionctrl
         exact = settings.frame_count and not self.properties.is_property_set("seconds")
-        seconds = settings.frame_count / scene_fps(scene) if exact else self.option(context, "seconds") or None
+        seconds = (
+            settings.frame_count / scene_fps(scene) if exact else self.option(context, "seconds") or None
+        )
 
         def list_steps(scene: bpy.types.Scene, result: Result, action: bpy.types.Action, first: int) -> None:
             if len(result.steps) > 1:
                 steps.fill_list(scene, result.steps)
                 steps.record(scene, result.steps, action, first)
 
-        fields = {"prompt": self.option(context, "prompt"), "seconds": seconds, "seed": self.option(context, "seed")}
+        fields = {
+            "prompt": self.option(context, "prompt"),
+            "seconds": seconds,
+            "seed": self.option(context, "seed"),
+        }
         return generation(rig, scene, scene.frame_current, list_steps, **fields)
 
 
 def generation(
-    rig: Rig, scene: bpy.types.Scene, first: int, on_keyed: Callable[[bpy.types.Scene, Result, bpy.types.Action, int], None], **fields: object
+    rig: Rig,
+    scene: bpy.types.Scene,
+    first: int,
+    on_keyed: Callable[[bpy.types.Scene, Result, bpy.types.Action, int], None],
+    **fields: object,
 ) -> Task:
     """A task for new motion from frame `first`, with all of the panel's options."""
     settings, fps = scene.motionctrl, scene_fps(scene)
-    pose = rig.pose(fps) if first == scene.frame_current or rig.action is None else takes.read(rig, [first], fps)
+    pose = (
+        rig.pose(fps) if first == scene.frame_current or rig.action is None else takes.read(rig, [first], fps)
+    )
     origin, continues = origin_of(pose), settings.start_from == "CLIP"
     idle = placed(_idle_pose(rig, fps), origin) if settings.ends == "IDLE" else None
-    past = {"FREE": idle, "POSE": pose}[settings.start_from] if not continues else takes.read_up_to(rig, first, fps)
+    past = (
+        {"FREE": idle, "POSE": pose}[settings.start_from]
+        if not continues
+        else takes.read_up_to(rig, first, fps)
+    )
     path = settings.path and targets.floor_points(rig, settings.path)
     # With no past, motion starts at the origin and is moved to the character. A curve says where itself.
     moved = past is None and (path is None or len(path) == 1)
@@ -84,7 +99,10 @@ def generation(
             action = takes.edited_take(rig, [(first + 1, clip[1:])], keep_later=False)
         else:
             action = takes.new_take(rig, result.name or "Take", clip, first)
-        action["motionctrl_prompt"], action["motionctrl_seed"] = "; ".join(step.prompt for step in result.steps), request.seed
+        action["motionctrl_prompt"], action["motionctrl_seed"] = (
+            "; ".join(step.prompt for step in result.steps),
+            request.seed,
+        )
         on_keyed(scene, result, action, first)
         return show_take(scene, action, first, first + len(clip) - 1)
 

@@ -13,7 +13,7 @@ from .base import HIDDEN, Asking, Reporting
 from .generating import generation
 
 
-class SplitPrompt(Asking, bpy.types.Operator):
+class SplitPrompt(Asking):
     """Turn the prompt into a list of steps, in place of the present list"""
 
     bl_idname = "motionctrl.split_prompt"
@@ -30,7 +30,7 @@ class SplitPrompt(Asking, bpy.types.Operator):
         return Task(Split(self.option(context, "prompt")), apply)
 
 
-class GenerateScene(Asking, bpy.types.Operator):
+class GenerateScene(Asking):
     """Make a new action from the steps. Locked steps keep their keys"""
 
     bl_idname = "motionctrl.generate_scene"
@@ -40,7 +40,7 @@ class GenerateScene(Asking, bpy.types.Operator):
         return _scene_task(rig, context.scene, None)
 
 
-class RedoStep(Asking, bpy.types.Operator):
+class RedoStep(Asking):
     """Make the selected step again with its next seed, and keep all the others"""
 
     bl_idname = "motionctrl.redo_step"
@@ -55,7 +55,7 @@ class RedoStep(Asking, bpy.types.Operator):
         return _scene_task(rig, context.scene, settings.step_index)
 
 
-class ChangeSteps(Reporting, bpy.types.Operator):
+class ChangeSteps(Reporting):
     """Add, remove or move a step"""
 
     bl_idname = "motionctrl.change_steps"
@@ -71,7 +71,9 @@ class ChangeSteps(Reporting, bpy.types.Operator):
             items.add().seed = len(items)
         elif self.change == "remove":
             items.remove(index)
-        target = min(max(index + {"add": 1, "remove": 0, "up": -1, "down": 1}[self.change], 0), len(items) - 1)
+        target = min(
+            max(index + {"add": 1, "remove": 0, "up": -1, "down": 1}[self.change], 0), len(items) - 1
+        )
         if self.change != "remove" and items:
             items.move(len(items) - 1 if self.change == "add" else index, target)
         settings.step_index = max(target, 0)
@@ -80,7 +82,9 @@ class ChangeSteps(Reporting, bpy.types.Operator):
 def _scene_task(rig: Rig, scene: bpy.types.Scene, only: int | None) -> Task:
     """A scene that was keyed before is made again from the frame where it started."""
     requested = steps.requested(rig, scene, only)
-    first = min((item.frame_start for item in scene.motionctrl.steps if item.action), default=scene.frame_current)
+    first = min(
+        (item.frame_start for item in scene.motionctrl.steps if item.action), default=scene.frame_current
+    )
 
     def record(scene: bpy.types.Scene, result: Result, action: bpy.types.Action, first: int) -> None:
         steps.record(scene, result.steps, action, first)

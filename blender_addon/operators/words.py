@@ -16,7 +16,7 @@ from .base import Asking, Reporting
 _items: list[tuple[str, str, str]] = []
 
 
-class Describe(Asking, bpy.types.Operator):
+class Describe(Asking):
     """Say what the present action shows"""
 
     bl_idname = "motionctrl.describe"
@@ -32,7 +32,7 @@ class Describe(Asking, bpy.types.Operator):
         return Task(DescribeRequest(clip), apply, changes_scene=False)
 
 
-class BrowseActions(Asking, bpy.types.Operator):
+class BrowseActions(Asking):
     """Search the actions that the model was measured to do well; picking one generates it"""
 
     bl_idname = "motionctrl.browse_actions"
@@ -52,7 +52,7 @@ class BrowseActions(Asking, bpy.types.Operator):
         return Task(ListActions(), apply, changes_scene=False)
 
 
-class PickAction(Reporting, bpy.types.Operator):
+class PickAction(Reporting):
     """Generate one of the actions that Browse Actions found"""
 
     bl_idname = "motionctrl.pick_action"

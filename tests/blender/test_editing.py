@@ -5,7 +5,10 @@ from motionctrl.core.skeleton import JOINT
 
 
 def snapshot(curve):
-    return [(*key.co, *key.handle_left, *key.handle_right, key.interpolation, key.handle_left_type) for key in curve.keyframe_points]
+    return [
+        (*key.co, *key.handle_left, *key.handle_right, key.interpolation, key.handle_left_type)
+        for key in curve.keyframe_points
+    ]
 
 
 def values(curve, frames):
@@ -89,7 +92,9 @@ def test_a_scene_is_listed_marked_and_redone_step_by_step(bpy, played):
     scene.timeline_markers.new("mine", frame=3)
     bpy.ops.motionctrl.generate(prompt="walks in, waves with the left hand, then sits down")
     steps = scene.motionctrl.steps
-    assert [(marker.name, marker.frame) for marker in scene.timeline_markers] == [("mine", 3)] + [(f"» {step.prompt}", step.frame_start) for step in steps]
+    assert [(marker.name, marker.frame) for marker in scene.timeline_markers] == [("mine", 3)] + [
+        (f"» {step.prompt}", step.frame_start) for step in steps
+    ]
 
     def shape(step):
         heads = played(range(step.frame_start, step.frame_end))

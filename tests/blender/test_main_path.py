@@ -25,10 +25,14 @@ def test_the_character_is_a_skinned_smpl_body_standing_on_the_floor(bpy, played)
     heights = [vertex.co.z for vertex in body.data.vertices]
     assert np.allclose(played([1])[0], z_up(rest_positions()), atol=1e-5)
     assert abs(min(heights)) < 0.005 and 1.7 < max(heights) < 1.85
-    assert np.allclose([sum(group.weight for group in vertex.groups) for vertex in body.data.vertices], 1, atol=1e-5)
+    assert np.allclose(
+        [sum(group.weight for group in vertex.groups) for vertex in body.data.vertices], 1, atol=1e-5
+    )
 
 
-@pytest.mark.parametrize(("fps", "base", "mode"), [(24, 1, "QUATERNION"), (30, 1.001, "ZXY"), (60, 1, "AXIS_ANGLE")])
+@pytest.mark.parametrize(
+    ("fps", "base", "mode"), [(24, 1, "QUATERNION"), (30, 1.001, "ZXY"), (60, 1, "AXIS_ANGLE")]
+)
 def test_blender_plays_what_the_model_made_from_the_current_frame(bpy, engine, played, fps, base, mode):
     scene = bpy.context.scene
     scene.render.fps, scene.render.fps_base, scene.frame_current = fps, base, 240
@@ -78,7 +82,11 @@ def test_an_edited_take_exports_to_an_fbx_that_plays_the_same(bpy, played, curve
     armature = next(item for item in bpy.data.objects if item.type == "ARMATURE")
     first, last = map(round, armature.animation_data.action.frame_range)
     assert np.allclose(played(range(first, last + 1), armature), expected, atol=1e-3)
-    assert len(armature.data.bones) == 22 and np.allclose(armature.scale, 1) and armature.children[0].vertex_groups
+    assert (
+        len(armature.data.bones) == 22
+        and np.allclose(armature.scale, 1)
+        and armature.children[0].vertex_groups
+    )
 
 
 def test_export_overwrites_only_when_asked(bpy, tmp_path):
@@ -136,7 +144,9 @@ def test_an_absent_or_dying_backend_is_reported(addon, bpy, start, tmp_path, mon
     assert not bpy.data.actions
 
 
-@pytest.mark.parametrize(("options", "cause"), [({"prompt": ""}, "empty"), ({"prompt": "walks", "seconds": -1}, "length")])
+@pytest.mark.parametrize(
+    ("options", "cause"), [({"prompt": ""}, "empty"), ({"prompt": "walks", "seconds": -1}, "length")]
+)
 def test_bad_input_reaches_the_panel(addon, bpy, options, cause):
     with pytest.raises(RuntimeError, match=cause):
         bpy.ops.motionctrl.generate(**options)

@@ -39,7 +39,9 @@ def test_the_panels_offer_every_operator_and_setting(addon, bpy):
     settings.use_speed, settings.ends = True, "IDLE"
     shown = drawn(addon, bpy)
     hidden = {"motionctrl.cancel", "motionctrl.pick_action", "part_prompts"}
-    wanted = {operator.bl_idname for operator in addon.operators.CLASSES} | set(type(settings).__annotations__)
+    wanted = {operator.bl_idname for operator in addon.operators.CLASSES} | set(
+        type(settings).__annotations__
+    )
     assert wanted - hidden <= set(shown.split())
     assert "Backend ready" in shown and "outside what the model knows" in shown
 

@@ -16,7 +16,9 @@ class Parser(argparse.ArgumentParser):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = Parser(prog="motionctrl", description="Character animation from a sentence. Times are in seconds.")
+    parser = Parser(
+        prog="motionctrl", description="Character animation from a sentence. Times are in seconds."
+    )
     parser.add_argument("--version", action="version", version=version("motionctrl"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     motion.add_commands(commands.add_parser)

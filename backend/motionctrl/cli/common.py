@@ -11,13 +11,17 @@ if TYPE_CHECKING:
 AddParser = Callable[..., argparse.ArgumentParser]
 
 
-def add_command(add_parser: AddParser, name: str, run: Callable[[argparse.Namespace], None], weights: bool = True) -> argparse.ArgumentParser:
+def add_command(
+    add_parser: AddParser, name: str, run: Callable[[argparse.Namespace], None], weights: bool = True
+) -> argparse.ArgumentParser:
     """A command whose help is its function's docstring."""
     parser = add_parser(name, help=run.__doc__, description=run.__doc__)
     parser.set_defaults(run=run)
     parser.add_argument("--device", choices=("cuda", "mps", "cpu"), help="default: the best that there is")
     if weights:
-        parser.add_argument("--weights", type=Path, metavar="DIR", help="a trained model, in place of the shipped one")
+        parser.add_argument(
+            "--weights", type=Path, metavar="DIR", help="a trained model, in place of the shipped one"
+        )
     return parser
 
 

@@ -31,14 +31,18 @@ def add_commands(add_parser: AddParser) -> None:
         parser.add_argument("-o", "--output", type=Path, required=True, help=".npz, .bvh, .gif or .mp4")
         parser.add_argument("--force", action="store_true", help="overwrite the output")
         parser.add_argument("--fps", type=float, default=MODEL_FPS, help="of the output (default: 20)")
-        parser.add_argument("--columns", type=int, choices=POSE_COLUMNS, default=66, help="of an .npz file's poses")
+        parser.add_argument(
+            "--columns", type=int, choices=POSE_COLUMNS, default=66, help="of an .npz file's poses"
+        )
         parser.add_argument("--seed", type=int, default=0, help="another seed gives another take")
         parser.add_argument("--left-handed", action="store_true", help="where the prompt names no side")
         return parser
 
     parser = writing("generate", generate)
     parser.add_argument("prompt", nargs="?")
-    parser.add_argument("--prompts", type=Path, metavar="FILE", help="one a line; the output is then a folder")
+    parser.add_argument(
+        "--prompts", type=Path, metavar="FILE", help="one a line; the output is then a folder"
+    )
     parser.add_argument("--loop", action="store_true", help="the last frame meets the first")
     parser.add_argument("--start-pose", type=Path, metavar="CLIP", help="start on this clip's first pose")
     parser.add_argument("--idle", type=Path, metavar="CLIP", help="start and end on this clip's first pose")
@@ -52,13 +56,17 @@ def add_commands(add_parser: AddParser) -> None:
     parser = writing("edit", edit)
     parser.add_argument("clip", type=Path)
     parser.add_argument("prompt", nargs="?", default="")
-    parser.add_argument("--part", action="append", default=[], help=f"redo only this; may be repeated: {PART_NAMES}")
+    parser.add_argument(
+        "--part", action="append", default=[], help=f"redo only this; may be repeated: {PART_NAMES}"
+    )
     _add_range(parser)
 
     parser = writing("between", between)
     parser.add_argument("clip", type=Path)
     parser.add_argument("prompt", nargs="?", default="")
-    parser.add_argument("--keys", type=_numbers, required=True, metavar="S,S,...", help="the key poses' times")
+    parser.add_argument(
+        "--keys", type=_numbers, required=True, metavar="S,S,...", help="the key poses' times"
+    )
 
     parser = writing("join", join)
     parser.add_argument("first", type=Path)
@@ -70,7 +78,9 @@ def add_commands(add_parser: AddParser) -> None:
     parser = writing("pin", pin)
     parser.add_argument("clip", type=Path)
     parser.add_argument("target", choices=requests.PIN_TARGETS)
-    parser.add_argument("--at", type=_numbers, required=True, metavar="X,Y,Z", help="metres, Z up as in the file")
+    parser.add_argument(
+        "--at", type=_numbers, required=True, metavar="X,Y,Z", help="metres, Z up as in the file"
+    )
     _add_range(parser)
 
     writing("reconstruct", reconstruct).add_argument("clip", type=Path)
@@ -82,10 +92,16 @@ def _add_motion_options(parser: argparse.ArgumentParser) -> None:
     length = parser.add_mutually_exclusive_group()
     length.add_argument("--seconds", type=float, help="default: the model picks")
     length.add_argument("--frames", type=int, help="an exact count, at --fps")
-    parser.add_argument("--part", action="append", default=[], metavar="PART=PROMPT", help=f"parts: {PART_NAMES}")
+    parser.add_argument(
+        "--part", action="append", default=[], metavar="PART=PROMPT", help=f"parts: {PART_NAMES}"
+    )
     parser.add_argument("--speed", type=float, help="metres a second")
-    parser.add_argument("--direction", type=float, default=0.0, help="degrees to the left of forward, with --speed")
-    parser.add_argument("--path", type=_numbers, metavar="X,Y,...", help="points on the floor to follow; forward is -Y")
+    parser.add_argument(
+        "--direction", type=float, default=0.0, help="degrees to the left of forward, with --speed"
+    )
+    parser.add_argument(
+        "--path", type=_numbers, metavar="X,Y,...", help="points on the floor to follow; forward is -Y"
+    )
 
 
 def _add_range(parser: argparse.ArgumentParser) -> None:
@@ -98,7 +114,9 @@ def _numbers(text: str) -> list[float]:
         numbers = [float(number) for number in re.split(r"[\s,;]+", text.strip())]
         return list(np.asarray_chkfinite(numbers))
     except ValueError as error:
-        raise argparse.ArgumentTypeError(f"expected numbers with commas between them, not {text[:40]!r}") from error
+        raise argparse.ArgumentTypeError(
+            f"expected numbers with commas between them, not {text[:40]!r}"
+        ) from error
 
 
 def generate(options: argparse.Namespace) -> None:
@@ -136,14 +154,27 @@ def continue_(options: argparse.Namespace) -> None:
     past = load_clip(options.clip).resampled(options.fps)
     request = _generation(options, options.prompt, past=past)
     # The result opens with the past's last frame, which is not new.
-    request = replace(request, seconds=request.seconds and min(request.seconds + 1 / options.fps, requests.MAX_SECONDS))
+    request = replace(
+        request, seconds=request.seconds and min(request.seconds + 1 / options.fps, requests.MAX_SECONDS)
+    )
     _run_and_save(options, request, before=past[:-1])
 
 
 def edit(options: argparse.Namespace) -> None:
     """Redo a range of a clip, or some parts of the body, and keep the rest."""
     clip = load_clip(options.clip)
-    _run_and_save(options, requests.Edit(clip, options.prompt, tuple(options.part), options.start, options.end, options.seed, options.left_handed))
+    _run_and_save(
+        options,
+        requests.Edit(
+            clip,
+            options.prompt,
+            tuple(options.part),
+            options.start,
+            options.end,
+            options.seed,
+            options.left_handed,
+        ),
+    )
 
 
 def between(options: argparse.Namespace) -> None:
@@ -160,7 +191,9 @@ def between(options: argparse.Namespace) -> None:
 def join(options: argparse.Namespace) -> None:
     """Play one clip after another, with a transition between them."""
     first, second = load_clip(options.first), load_clip(options.second)
-    _run_and_save(options, requests.Join(first, second, options.method, options.seconds, options.prompt, options.seed))
+    _run_and_save(
+        options, requests.Join(first, second, options.method, options.seconds, options.prompt, options.seed)
+    )
 
 
 def pin(options: argparse.Namespace) -> None:
@@ -168,7 +201,9 @@ def pin(options: argparse.Namespace) -> None:
     if len(options.at) != 3:
         raise MotionCtrlError("--at takes three numbers: X,Y,Z.")
     point = rot.rotate(rot.invert(Y_UP_TO_Z_UP), np.array(options.at))
-    _run_and_save(options, requests.Pin(load_clip(options.clip), options.target, point, options.start, options.end))
+    _run_and_save(
+        options, requests.Pin(load_clip(options.clip), options.target, point, options.start, options.end)
+    )
 
 
 def reconstruct(options: argparse.Namespace) -> None:
@@ -224,17 +259,25 @@ def _read_prompts(path: Path) -> list[tuple[int, str]]:
         raise MotionCtrlError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
         raise MotionCtrlError(f"{path} is not UTF-8 text; save it as that.") from error
-    prompts = [(number, prompt) for number, line in enumerate(lines, start=1) if (prompt := requests.tidy(line))]
+    prompts = [
+        (number, prompt) for number, line in enumerate(lines, start=1) if (prompt := requests.tidy(line))
+    ]
     if not prompts:
         raise MotionCtrlError(f"{path} has no prompts.")
     return prompts
 
 
-def _run_and_save(options: argparse.Namespace, request: Request, before: Clip | None = None, after: Clip | None = None) -> None:
+def _run_and_save(
+    options: argparse.Namespace, request: Request, before: Clip | None = None, after: Clip | None = None
+) -> None:
     requests.check_rate(options.fps)
     check_output(options.output, options.force)
     result = load_engine(options).run(request)
-    _save(replace(result, clip=concatenate([clip for clip in (before, result.clip, after) if clip])), options.output, options)
+    _save(
+        replace(result, clip=concatenate([clip for clip in (before, result.clip, after) if clip])),
+        options.output,
+        options,
+    )
 
 
 def _save(result: Result, path: Path, options: argparse.Namespace) -> None:

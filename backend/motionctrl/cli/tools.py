@@ -9,7 +9,19 @@ from motionctrl.core.errors import MotionCtrlError
 from motionctrl.core.protocol import connection_path
 
 MINUTES = {"tokenizer": 22, "planner": 40, "language": 100}
-SUITES = ("actions", "sides", "manner", "parts", "scenes", "seams", "paths", "honesty", "catalogue", "tokenizer", "gaps")
+SUITES = (
+    "actions",
+    "sides",
+    "manner",
+    "parts",
+    "scenes",
+    "seams",
+    "paths",
+    "honesty",
+    "catalogue",
+    "tokenizer",
+    "gaps",
+)
 
 
 def add_commands(add_parser: AddParser) -> None:
@@ -18,10 +30,16 @@ def add_commands(add_parser: AddParser) -> None:
     parser = add_command(add_parser, "train", train, weights=False)
     parser.add_argument("stage", nargs="?", choices=MINUTES, help="default: all three, in order")
     parser.add_argument("--corpus", type=Path, required=True, metavar="DIR")
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="a run there is resumed")
-    parser.add_argument("--minutes", type=float, help=f"a stage's whole budget, across restarts (default: {MINUTES})")
+    parser.add_argument(
+        "-o", "--output", type=Path, required=True, metavar="DIR", help="a run there is resumed"
+    )
+    parser.add_argument(
+        "--minutes", type=float, help=f"a stage's whole budget, across restarts (default: {MINUTES})"
+    )
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--compile", action="store_true", help="with torch.compile, which needs a C++ compiler")
+    parser.add_argument(
+        "--compile", action="store_true", help="with torch.compile, which needs a C++ compiler"
+    )
 
     parser = add_command(add_parser, "evaluate", evaluate)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"default: all of {', '.join(SUITES)}")
@@ -43,7 +61,11 @@ def serve(options: argparse.Namespace) -> None:
     server = Server(engine, connection_path())
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: server.stopping.set())
-    server.serve(lambda: print(f"MotionCtrl is ready on {server.connection.address} ({engine.device.type})", flush=True))
+    server.serve(
+        lambda: print(
+            f"MotionCtrl is ready on {server.connection.address} ({engine.device.type})", flush=True
+        )
+    )
 
 
 def train(options: argparse.Namespace) -> None:
@@ -55,7 +77,13 @@ def train(options: argparse.Namespace) -> None:
     if options.minutes is not None and not 0 < options.minutes < 1e6:
         raise MotionCtrlError(f"--minutes must be more than 0, not {options.minutes:g}.")
     for stage in [options.stage] if options.stage else MINUTES:
-        run = Run(options.output, options.minutes or MINUTES[stage], pick_device(options.device), options.seed, options.compile)
+        run = Run(
+            options.output,
+            options.minutes or MINUTES[stage],
+            pick_device(options.device),
+            options.seed,
+            options.compile,
+        )
         train_stage(stage, options.corpus, run)
 
 
@@ -65,7 +93,14 @@ def evaluate(options: argparse.Namespace) -> None:
         raise MotionCtrlError(f"Unknown suite {unknown.pop()!r}; choose from {', '.join(SUITES)}.")
     from motionctrl.evaluation.report import report
 
-    report(load_engine(options), options.suites or SUITES, options.prompts, options.corpus, options.seed, max(1, options.takes))
+    report(
+        load_engine(options),
+        options.suites or SUITES,
+        options.prompts,
+        options.corpus,
+        options.seed,
+        max(1, options.takes),
+    )
 
 
 def bench(options: argparse.Namespace) -> None:

@@ -39,7 +39,9 @@ def write_amass(clip: Clip, path: Path, columns: int = 66) -> None:
     poses[:, : 3 * JOINT_COUNT] = rot.quaternion_to_axis_angle(upright.rotations).reshape(len(clip), -1)
     with path.open("wb") as file:
         trans = (upright.pelvis - REST_PELVIS).astype(np.float32)
-        np.savez(file, poses=poses, trans=trans, mocap_framerate=clip.fps, betas=np.zeros(16), gender="neutral")
+        np.savez(
+            file, poses=poses, trans=trans, mocap_framerate=clip.fps, betas=np.zeros(16), gender="neutral"
+        )
 
 
 def _load_arrays(path: Path) -> dict[str, np.ndarray]:

@@ -39,7 +39,9 @@ def lift_hands(clip: Clip, free: np.ndarray, arms: tuple[str, ...] = ARMS) -> Cl
     limbs = [LIMBS[arm] for arm in arms]
     depths = envelope(np.maximum(-clearances(clip), 0), 1) * free[:, None]
     sunk = [limb for limb in limbs if depths[:, limb.end].any()]
-    return reach(clip, {limb: clip.positions[:, limb.end] + depths[:, [limb.end]] * [0, 1, 0] for limb in sunk})
+    return reach(
+        clip, {limb: clip.positions[:, limb.end] + depths[:, [limb.end]] * [0, 1, 0] for limb in sunk}
+    )
 
 
 def _grounded(clip: Clip, aloft: np.ndarray, free: np.ndarray) -> Clip:

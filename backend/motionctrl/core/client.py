@@ -27,8 +27,10 @@ class Call:
         self.result: Result | None = None
         self._unanswered_since: float | None = None
         self._last_heard = 0.0
-        opening = request and Message(type(request).__name__.lower(), self.id, to_wire(request)).frames(self.connection.secret)
-        self._socket = zmq.Context.instance().socket(zmq.DEALER)
+        opening = request and Message(type(request).__name__.lower(), self.id, to_wire(request)).frames(
+            self.connection.secret
+        )
+        self._socket: zmq.SyncSocket = zmq.Context.instance().socket(zmq.DEALER)
         self._socket.linger = 0
         self._socket.connect(self.connection.address)
         self._ping()

@@ -9,7 +9,15 @@ from .skeleton import FEET, FEET_HEIGHTS, NAMES
 CONTACT_SPEED = 0.25  # m/s
 CONTACT_HEIGHT = 0.05  # m over the standing height
 # The least flesh between each joint and a floor that it rests on, in metres.
-_FLESH = {"pelvis": 0.07, "hip": 0.06, "knee": 0.045, "head": 0.07, "elbow": 0.03, "wrist": 0.025, "foot": 0.02}
+_FLESH = {
+    "pelvis": 0.07,
+    "hip": 0.06,
+    "knee": 0.045,
+    "head": 0.07,
+    "elbow": 0.03,
+    "wrist": 0.025,
+    "foot": 0.02,
+}
 FLESH = np.array([_FLESH.get(name.rpartition("_")[2], 0.05) for name in NAMES])
 
 

@@ -31,7 +31,9 @@ def pinned(request: Pin) -> Clip:
         seats = points + np.array([0, SEAT_DEPTH, 0])
         clip = _walked_over(clip, first, seats[0] - clip.pelvis[first])
         ankles = {LIMBS[leg]: clip.positions[:, LIMBS[leg].end] for leg in LEGS}
-        return reach(Clip(clip.rotations, clip.pelvis + spread(seats - clip.pelvis[first:last]), clip.fps), ankles)
+        return reach(
+            Clip(clip.rotations, clip.pelvis + spread(seats - clip.pelvis[first:last]), clip.fps), ankles
+        )
     limb = LIMBS[request.target.replace("hand", "arm").replace("foot", "leg")]
     _check_reach(clip[first:last], limb, points, request.target)
     ends = clip.positions[:, limb.end]
@@ -56,7 +58,9 @@ def _walked_over(clip: Clip, arrival: int, miss: np.ndarray) -> Clip:
     distance = float(np.linalg.norm(shift))
     if distance <= LEAN:
         return clip
-    moved = np.linalg.norm(steps(clip.positions)[..., ::2], axis=-1) * (np.arange(len(clip)) < arrival)[:, None]
+    moved = (
+        np.linalg.norm(steps(clip.positions)[..., ::2], axis=-1) * (np.arange(len(clip)) < arrival)[:, None]
+    )
     in_air = ~foot_contacts(clip).reshape(-1, 2, 2).any(-1)
     swings = [np.cumsum(moved[:, LIMBS[leg].end] * in_air[:, side]) for side, leg in enumerate(LEGS)]
     most = LEAN + STRIDE_CHANGE * min(swing[-1] for swing in swings)
@@ -66,5 +70,10 @@ def _walked_over(clip: Clip, arrival: int, miss: np.ndarray) -> Clip:
             "move the character or the pin, or have the character walk there first."
         )
     shares = [swing / swing[-1] for swing in swings]
-    ankles = {LIMBS[leg]: clip.positions[:, LIMBS[leg].end] + share[:, None] * shift for leg, share in zip(LEGS, shares, strict=True)}
-    return reach(Clip(clip.rotations, clip.pelvis + np.mean(shares, axis=0)[:, None] * shift, clip.fps), ankles)
+    ankles = {
+        LIMBS[leg]: clip.positions[:, LIMBS[leg].end] + share[:, None] * shift
+        for leg, share in zip(LEGS, shares, strict=True)
+    }
+    return reach(
+        Clip(clip.rotations, clip.pelvis + np.mean(shares, axis=0)[:, None] * shift, clip.fps), ankles
+    )

@@ -29,7 +29,9 @@ class Message:
     def frames(self, secret: str) -> list[bytes]:
         payload = msgpack.packb({"version": VERSION, "kind": self.kind, "id": self.id, "body": self.body})
         if len(payload) > MAX_MESSAGE_BYTES:
-            raise MotionCtrlError(f"The message is over {MAX_MESSAGE_BYTES >> 20} MiB; work on a shorter clip.")
+            raise MotionCtrlError(
+                f"The message is over {MAX_MESSAGE_BYTES >> 20} MiB; work on a shorter clip."
+            )
         return [_signature(secret, payload), payload]
 
 
@@ -45,8 +47,12 @@ def parse_message(frames: list[bytes], secret: str) -> Message:
         raise MotionCtrlError("The message is not a msgpack map with a version, a kind and an id.") from error
     if version != VERSION:
         raise MotionCtrlError("The client and the backend speak different protocol versions; update both.")
-    if not (isinstance(message.kind, str) and isinstance(message.id, str) and len(message.id) <= MAX_ID_CHARACTERS):
-        raise MotionCtrlError(f"A message's kind and id are strings, the id of at most {MAX_ID_CHARACTERS} characters.")
+    if not (
+        isinstance(message.kind, str) and isinstance(message.id, str) and len(message.id) <= MAX_ID_CHARACTERS
+    ):
+        raise MotionCtrlError(
+            f"A message's kind and id are strings, the id of at most {MAX_ID_CHARACTERS} characters."
+        )
     return message
 
 
@@ -82,4 +88,6 @@ def read_connection(path: Path) -> Connection:
     except FileNotFoundError as error:
         raise MotionCtrlError("The backend is not running; start it with `motionctrl serve`.") from error
     except (OSError, ValueError, TypeError, KeyError) as error:
-        raise MotionCtrlError(f"Cannot read the connection file {path}; restart `motionctrl serve`.") from error
+        raise MotionCtrlError(
+            f"Cannot read the connection file {path}; restart `motionctrl serve`."
+        ) from error

@@ -24,7 +24,9 @@ PIN_TARGETS = ("left_hand", "right_hand", "left_foot", "right_foot", "seat")
 
 def tidy(prompt: str) -> str:
     """A prompt as typed or pasted, less invisible characters and odd forms of plain ones."""
-    visible = (c for c in unicodedata.normalize("NFKC", prompt) if c.isspace() or unicodedata.category(c)[0] != "C")
+    visible = (
+        c for c in unicodedata.normalize("NFKC", prompt) if c.isspace() or unicodedata.category(c)[0] != "C"
+    )
     return "\n".join(" ".join(line.split()) for line in "".join(visible).splitlines() if line.strip())
 
 
@@ -69,14 +71,19 @@ def check_frames(frames: float) -> None:
 
 
 def _check_clip(clip: Clip) -> None:
-    _require(0 < clip.seconds <= MAX_SECONDS, f"The clip lasts {clip.seconds:g} s; the limit is {MAX_SECONDS}.")
+    _require(
+        0 < clip.seconds <= MAX_SECONDS, f"The clip lasts {clip.seconds:g} s; the limit is {MAX_SECONDS}."
+    )
 
 
 def frame_range(clip: Clip, start: float | None, end: float | None) -> tuple[int, int]:
     """The frames from `start` up to `end` seconds, the end excluded; None is the clip's own start or end."""
     start, end = start or 0.0, clip.seconds if end is None else end
     inside = 0 <= start < end <= clip.seconds + 0.5 / clip.fps
-    _require(inside, f"The range {start:g} to {end:g} s must run forward within the clip's 0 to {clip.seconds:g} s.")
+    _require(
+        inside,
+        f"The range {start:g} to {end:g} s must run forward within the clip's 0 to {clip.seconds:g} s.",
+    )
     first, last = (min(len(clip), math.ceil(time * clip.fps - 1e-4)) for time in (start, end))
     _require(first < last, f"The range {start:g} to {end:g} s holds no frame; widen it.")
     return first, last
@@ -122,14 +129,27 @@ class Generate:
         _check_parts(self.parts)
         check_rate(self.fps)
         check_frames((self.seconds or 0) * self.fps)
-        asks = has_words(self.prompt) or self.steps or self.parts or self.past is not None or self.path is not None
+        asks = (
+            has_words(self.prompt)
+            or self.steps
+            or self.parts
+            or self.past is not None
+            or self.path is not None
+        )
         _require(asks, "The prompt is empty; describe a motion, such as 'walks forward'.")
-        _require(len(self.steps) <= MAX_STEPS, f"The scene has {len(self.steps)} steps; the limit is {MAX_STEPS}.")
-        _require(self.speed is None or 0 <= self.speed <= MAX_SPEED, f"The speed must be between 0 and {MAX_SPEED} m/s.")
+        _require(
+            len(self.steps) <= MAX_STEPS, f"The scene has {len(self.steps)} steps; the limit is {MAX_STEPS}."
+        )
+        _require(
+            self.speed is None or 0 <= self.speed <= MAX_SPEED,
+            f"The speed must be between 0 and {MAX_SPEED} m/s.",
+        )
         _require(math.isfinite(self.direction), "The direction must be a number of degrees.")
         _require(self.speed is not None or not self.direction, "A direction needs a speed; give both.")
         anchored = self.past is not None or self.end_pose is not None or self.path is not None
-        _require(not (self.loop and anchored), "A loop cannot also start from a pose, end on one or follow a path.")
+        _require(
+            not (self.loop and anchored), "A loop cannot also start from a pose, end on one or follow a path."
+        )
         if self.path is not None:
             shaped = self.path.ndim == 2 and self.path.shape[1] == 2 and np.isfinite(self.path).all()
             _require(shaped and len(self.path), "A path is a list of (x, z) points.")
@@ -194,7 +214,10 @@ class Join:
         _check_prompt(self.prompt)
         _check_seconds(self.seconds)
         _check_seed(self.seed)
-        _require(self.method in JOIN_METHODS, f"Unknown method {self.method[:40]!r}; choose {' or '.join(JOIN_METHODS)}.")
+        _require(
+            self.method in JOIN_METHODS,
+            f"Unknown method {self.method[:40]!r}; choose {' or '.join(JOIN_METHODS)}.",
+        )
 
 
 @dataclass(frozen=True)
@@ -209,7 +232,10 @@ class Pin:
 
     def __post_init__(self) -> None:
         _check_clip(self.clip)
-        _require(self.target in PIN_TARGETS, f"Cannot pin {self.target[:40]!r}; choose from {', '.join(PIN_TARGETS)}.")
+        _require(
+            self.target in PIN_TARGETS,
+            f"Cannot pin {self.target[:40]!r}; choose from {', '.join(PIN_TARGETS)}.",
+        )
         first, last = frame_range(self.clip, self.start, self.end)
         shaped = self.points.shape in ((3,), (1, 3), (last - first, 3)) and np.isfinite(self.points).all()
         _require(shaped, "Give one (x, y, z) point, or one for each frame of the range.")

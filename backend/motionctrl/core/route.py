@@ -18,7 +18,9 @@ class Route:
         along = _lengths(points)
         even = np.linspace(0, along[-1], int(np.clip(along[-1] / SPACING, 2, MAX_SAMPLES)))
         samples = np.stack([np.interp(even, along, axis) for axis in points.T], axis=1)
-        padded = np.pad(samples, [(CORNER_SAMPLES, CORNER_SAMPLES), (0, 0)], mode="reflect", reflect_type="odd")
+        padded = np.pad(
+            samples, [(CORNER_SAMPLES, CORNER_SAMPLES), (0, 0)], mode="reflect", reflect_type="odd"
+        )
         self.points = smooth(padded, CORNER_SAMPLES)[CORNER_SAMPLES:-CORNER_SAMPLES]
         self.along = _lengths(self.points)
         self.length = float(self.along[-1])
@@ -35,7 +37,7 @@ class Route:
 def approach(start: Origin, points: np.ndarray) -> np.ndarray:
     """`points`, led up to by a curve that sets off from `start` the way that it faces."""
     here, facing = start.point[::2], np.array([np.sin(start.heading), np.cos(start.heading)])
-    distance = np.linalg.norm(points[0] - here)
+    distance = float(np.linalg.norm(points[0] - here))
     if distance < NEAR and len(points) > 1:
         return np.concatenate([here[None], points[1:]])
     # A target straight behind needs a nudge to one side, or the curve would fold back on itself.

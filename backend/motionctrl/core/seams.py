@@ -67,7 +67,9 @@ def steered(clip: Clip, start: int, end: int, target: Origin, contacts: np.ndarr
     """Bend the path after frame `start` so that frame `end` stands at `target`, mostly while feet are lifted."""
     lifted = 1 - np.minimum(contacts[:, :2].max(1), contacts[:, 2:].max(1))
     inside = np.clip((np.arange(len(clip)) - start) / (end - start), 0, 1)
-    pace = (smooth(lifted, 4) + 0.1) * np.minimum(3 * np.sin(np.pi * inside), 1) + 1e-6 * (np.diff(inside, prepend=0) > 0)
+    pace = (smooth(lifted, 4) + 0.1) * np.minimum(3 * np.sin(np.pi * inside), 1) + 1e-6 * (
+        np.diff(inside, prepend=0) > 0
+    )
     share = np.cumsum(pace) / pace.sum()
     clip = turned_along(clip, share * rot.wrap_angle(target.heading - headings(clip)[end]))
     miss = (target.point - clip.pelvis[end]) * [1, 0, 1]

@@ -34,7 +34,10 @@ def from_wire(kind: Any, value: Any, name: str = "the message") -> Any:
     if origin is tuple:
         return tuple(from_wire(arguments[0], item, name) for item in _expect(list, value, name))
     if origin is dict:
-        return {_expect(str, key, name): _expect(str, item, name) for key, item in _expect(dict, value, name).items()}
+        return {
+            _expect(str, key, name): _expect(str, item, name)
+            for key, item in _expect(dict, value, name).items()
+        }
     if kind is np.ndarray:
         return _array(_expect(dict, value, name), name)
     if dataclasses.is_dataclass(kind):
@@ -50,9 +53,13 @@ def _expect(kind: type, value: Any, name: str) -> Any:
 
 def _record(kind: Any, values: dict, name: str) -> Any:
     hints = typing.get_type_hints(kind)
-    required = {f.name for f in dataclasses.fields(kind) if f.default is f.default_factory is dataclasses.MISSING}
+    required = {
+        f.name for f in dataclasses.fields(kind) if f.default is f.default_factory is dataclasses.MISSING
+    }
     if odd := (values.keys() - hints.keys()) | (required - values.keys()):
-        raise MotionCtrlError(f"Unknown or missing fields in {name}: {', '.join(sorted(str(key)[:40] for key in odd)[:5])}.")
+        raise MotionCtrlError(
+            f"Unknown or missing fields in {name}: {', '.join(sorted(str(key)[:40] for key in odd)[:5])}."
+        )
     record = kind(**{key: from_wire(hints[key], item, key) for key, item in values.items()})
     return _checked_clip(record, name) if kind is Clip else record
 
@@ -72,8 +79,14 @@ def _array(parts: dict, name: str) -> np.ndarray:
 def _checked_clip(clip: Clip, name: str) -> Clip:
     check_rate(clip.fps)
     frames = clip.pelvis.shape[:1]
-    if clip.pelvis.shape != (*frames, 3) or clip.rotations.shape != (*frames, JOINT_COUNT, 4) or frames in ((), (0,)):
-        raise MotionCtrlError(f"{name} must have rotations of shape (frames, 22, 4) and a pelvis of shape (frames, 3).")
+    if (
+        clip.pelvis.shape != (*frames, 3)
+        or clip.rotations.shape != (*frames, JOINT_COUNT, 4)
+        or frames in ((), (0,))
+    ):
+        raise MotionCtrlError(
+            f"{name} must have rotations of shape (frames, 22, 4) and a pelvis of shape (frames, 3)."
+        )
     if not np.allclose(np.linalg.norm(clip.rotations, axis=-1), 1, atol=1e-3):
         raise MotionCtrlError(f"The rotations of {name} must be unit quaternions.")
     return clip

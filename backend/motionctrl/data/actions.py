@@ -8,16 +8,45 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
-SUBJECTS = ("a person", "the character", "someone", "a man", "a woman", "he", "she", "my character", "the player")
+SUBJECTS = (
+    "a person",
+    "the character",
+    "someone",
+    "a man",
+    "a woman",
+    "he",
+    "she",
+    "my character",
+    "the player",
+)
 # Who acts, where and why say nothing about the motion, and the planner must learn to pass over them.
-ROLES = """hero guard girl boy knight NPC villain kid wizard tourist teacher detective athlete soldier waiter boxer
-dancer runner gymnast actor pirate farmer student doctor worker fan queen thief explorer coach singer warrior
-traveller shopkeeper child chef hiker ninja zombie robot cowboy astronaut performer host customer monk""".split()
+ROLES = (
+    *("hero", "guard", "girl", "boy", "knight", "NPC", "villain", "kid", "wizard", "tourist", "teacher"),
+    *("detective", "athlete", "soldier", "waiter", "boxer", "dancer", "runner", "gymnast", "actor", "pirate"),
+    *("farmer", "student", "doctor", "worker", "fan", "queen", "thief", "explorer", "coach", "singer"),
+    *("warrior", "traveller", "shopkeeper", "child", "chef", "hiker", "ninja", "zombie", "robot", "cowboy"),
+    *("astronaut", "performer", "host", "customer", "monk"),
+)
 TRAITS = ("young", "tall", "tired", "nervous", "cheerful", "brave", "bored", "curious", "friendly", "excited")
 SETTINGS = (
     *("in the kitchen", "at the station", "on stage", "in the park", "outside", "in the arena", "at the gym"),
-    *("in the office", "in the forest", "near the gate", "at the party", "in the hall", "on the beach", "at night"),
-    *("for the cutscene", "for a game", "with a smile", "as the music starts", "when the bell rings", "again"),
+    *(
+        "in the office",
+        "in the forest",
+        "near the gate",
+        "at the party",
+        "in the hall",
+        "on the beach",
+        "at night",
+    ),
+    *(
+        "for the cutscene",
+        "for a game",
+        "with a smile",
+        "as the music starts",
+        "when the bell rings",
+        "again",
+    ),
     *("after a long day", "in front of everyone", "without a word", "during practice", "at last", "suddenly"),
 )
 REQUESTS = ("make the character", "make him", "have her", "I want them to", "please", "now")
@@ -42,6 +71,11 @@ class Action:
         """As in "walks forward"."""
         return _conjugate(self.say[0], "third person")
 
+    @property
+    def combines(self) -> bool:
+        """Whether it is two things at once."""
+        return any("while" in line for line in self.say) and self.key.startswith(("walk_", "run_", "sit_"))
+
     def wordings(self, count: int) -> list[str]:
         """Up to `count` different captions, the same ones on every call."""
         chance = random.Random(self.key)
@@ -62,7 +96,10 @@ def actions() -> dict[str, Action]:
 @cache
 def verb_forms() -> frozenset[str]:
     """The catalogue's verbs as a clause may open with them: "walk" and "walks"."""
-    patterns = [*_catalogue()["words"].values(), *(line for action in actions().values() for line in action.say)]
+    patterns = [
+        *_catalogue()["words"].values(),
+        *(line for action in actions().values() for line in action.say),
+    ]
     verbs = set(re.findall(r"(\w+)~", " ".join(patterns)))
     return frozenset(verbs | {_conjugate(f"{verb}~", "third person") for verb in verbs})
 
@@ -83,7 +120,9 @@ def _dress(phrase: str, chance: random.Random) -> str:
     """A verb phrase as a bare command, a request, a label or a sentence."""
     if "~" not in phrase:
         return phrase
-    role = f"{chance.choice(('the', 'the', 'a'))} {chance.choice(TRAITS) + ' ' if chance.random() < 0.25 else ''}{chance.choice(ROLES)}"
+    article = chance.choice(("the", "the", "a"))
+    trait = f"{chance.choice(TRAITS)} " if chance.random() < 0.25 else ""
+    role = f"{article} {trait}{chance.choice(ROLES)}"
     subject, stop = role if chance.random() < 0.6 else chance.choice(SUBJECTS), chance.choice((".", ""))
     phrase += f" {chance.choice(SETTINGS)}" if chance.random() < 0.2 else ""
     forms = {

@@ -41,14 +41,21 @@ def read_corpus(folder: Path, split: str) -> list[Take]:
                 captions[row["clip"]].append(Caption(*span, row["kind"], row["text"]))
         with (folder / "clips.tsv").open(encoding="utf-8-sig", newline="") as table:
             takes = [
-                Take(row["clip"], row["title"], folder / "motions" / f"{row['clip']}.npz", captions[row["clip"]])
+                Take(
+                    row["clip"],
+                    row["title"],
+                    folder / "motions" / f"{row['clip']}.npz",
+                    captions[row["clip"]],
+                )
                 for row in csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE)
                 if row["split"] == split
             ]
     except OSError as error:
         raise MotionCtrlError(f"{folder} is not a corpus: cannot read {error.filename}.") from error
     except (KeyError, ValueError) as error:
-        raise MotionCtrlError(f"{folder} is not a corpus: a table has a bad or missing field ({error}).") from error
+        raise MotionCtrlError(
+            f"{folder} is not a corpus: a table has a bad or missing field ({error})."
+        ) from error
     if not takes:
         raise MotionCtrlError(f"{folder} has no clips in the split '{split}'.")
     return takes

@@ -40,7 +40,11 @@ def upper_body(clip: Clip) -> str:
 
     left, right = arm(0), arm(1)
     each = f"each arm {left}" if left == right else f"the left arm {left} and the right arm {right}"
-    arms = _first(b, [("the hands clap", rules.clapping(b)), ("the arms are crossed", rules.folded(b) & ~busy.any(0))], each)
+    arms = _first(
+        b,
+        [("the hands clap", rules.clapping(b)), ("the arms are crossed", rules.folded(b) & ~busy.any(0))],
+        each,
+    )
     trunk = [
         ("is upside down", b.lean > 130),
         ("lies flat", b.lying),
@@ -49,7 +53,8 @@ def upper_body(clip: Clip) -> str:
         ("leans to the left", b.trunk[:, 0] > 0.35),
         ("leans to the right", b.trunk[:, 0] < -0.35),
     ]
-    return f"{arms}; the torso {_first(b, trunk, 'stays upright')}{' as the head looks around' * bool(np.ptp(b.gaze) > 60)}"
+    looking = " as the head looks around" if np.ptp(b.gaze) > 60 else ""
+    return f"{arms}; the torso {_first(b, trunk, 'stays upright')}{looking}"
 
 
 def lower_body(clip: Clip) -> str:
@@ -64,11 +69,20 @@ def lower_body(clip: Clip) -> str:
         ("the legs are bent as on a seat", b.seated),
         ("the legs kneel", b.kneeling),
         ("the legs climb", b.aloft & (np.ptp(b.clearance) > 0.3)),
-        *[(f"the legs run {way}", gaits["run"] & rules.heading_towards(b, angle, 45)) for way, angle in courses.items()],
-        *[(f"the {side} leg kicks", np.full(b.frames, (kicking[n] & (b.foot_speeds[n] > 2)).any())) for n, side in enumerate(SIDES)],
+        *[
+            (f"the legs run {way}", gaits["run"] & rules.heading_towards(b, angle, 45))
+            for way, angle in courses.items()
+        ],
+        *[
+            (f"the {side} leg kicks", np.full(b.frames, (kicking[n] & (b.foot_speeds[n] > 2)).any()))
+            for n, side in enumerate(SIDES)
+        ],
         ("the legs jump", np.full(b.frames, jumping.sum() > 2)),
         ("the legs crouch", b.crouched),
-        *[(f"the legs walk {way}", gaits["walk"] & rules.heading_towards(b, angle, 45)) for way, angle in courses.items()],
+        *[
+            (f"the legs walk {way}", gaits["walk"] & rules.heading_towards(b, angle, 45))
+            for way, angle in courses.items()
+        ],
         *[(f"the {side} foot is lifted", b.soles[n] > 0.18) for n, side in enumerate(SIDES)],
         ("the feet step about", b.foot_speeds.max(0) > 0.5),
     ]
@@ -85,10 +99,19 @@ def pose_relations(clip: Clip) -> tuple[str, ...]:
         other, opposite = 1 - own, SIDES[1 - own]
         found += [
             (f"the {side} hand is above the head", b.hand_heights[own] > b.head + 0.05),
-            (f"the {side} hand is below the {opposite} hand", b.hand_heights[own] < b.hand_heights[other] - 0.12),
-            (f"the {side} hand is in front of the {opposite} hand", b.wrists[own, :, 2] > b.wrists[other, :, 2] + 0.18),
+            (
+                f"the {side} hand is below the {opposite} hand",
+                b.hand_heights[own] < b.hand_heights[other] - 0.12,
+            ),
+            (
+                f"the {side} hand is in front of the {opposite} hand",
+                b.wrists[own, :, 2] > b.wrists[other, :, 2] + 0.18,
+            ),
             (f"the {side} foot is above the {opposite} foot", b.soles[own] > b.soles[other] + 0.1),
-            (f"the {side} foot is in front of the {opposite} foot", b.ankles[own, :, 2] > b.ankles[other, :, 2] + 0.2),
+            (
+                f"the {side} foot is in front of the {opposite} foot",
+                b.ankles[own, :, 2] > b.ankles[other, :, 2] + 0.2,
+            ),
         ]
     stance = size(b.ankles[0] - b.ankles[1])
     found += [

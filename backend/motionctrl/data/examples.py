@@ -39,27 +39,36 @@ def choose_examples(sources: list[Source]) -> list[Example]:
 
 def _action_examples(sources: list[Source]) -> Iterator[Example]:
     """Each action gets its own weight, however many windows it has, and long takes do not swamp short ones."""
-    found = defaultdict(list)
+    found: dict[tuple[str, bool], list[tuple[int, Window]]] = defaultdict(list)
     for index, source in enumerate(sources):
         for key, windows in source.labels.items():
             found[key, source.led_in] += [(index, window) for window in windows]
     for key, action in actions().items():
         texts = tuple(map(right_first, action.wordings(round(WORDINGS * action.weight**0.7))))
         kinds = [(key, False, 1.0), (key, True, LED_IN_WEIGHT)]
-        for shown, led_in, weight in kinds + [(other, False, FOLLOW_ON_WEIGHT) for other in action.follows_on]:
-            windows = found[shown, led_in]
-            per_take = Counter(sources[index].name for index, _ in windows)
+        for shown, led_in, weight in kinds + [
+            (other, False, FOLLOW_ON_WEIGHT) for other in action.follows_on
+        ]:
+            places = found[shown, led_in]
+            per_take = Counter(sources[index].name for index, _ in places)
             plain = shown == key and not led_in
             examples = [
-                Example(index, (a, z), texts, min(z - a, frames(4)) ** 2 / per_take[sources[index].name] ** 0.7, key if plain else None, not plain)
-                for index, (a, z) in windows
+                Example(
+                    index,
+                    (a, z),
+                    texts,
+                    min(z - a, frames(4)) ** 2 / per_take[sources[index].name] ** 0.7,
+                    key if plain else None,
+                    not plain,
+                )
+                for index, (a, z) in places
             ]
             yield from _scale(examples, action.weight * weight)
 
 
 def _caption_examples(sources: list[Source]) -> dict[str, list[Example]]:
     found: dict[str, list[Example]] = {"human": [], "model": []}
-    by_title = defaultdict(list)
+    by_title: dict[str, list[Example]] = defaultdict(list)
     for index, source in enumerate(sources):
         if not source.captions:
             continue
@@ -72,8 +81,14 @@ def _caption_examples(sources: list[Source]) -> dict[str, list[Example]]:
             for start, end in windows:
                 end = min(end, start + frames(LONGEST))
                 grounded = not body.aloft[start:end].any() or EXPLAINS_HEIGHT.search(caption.text)
-                if end - start >= frames(SHORTEST) and grounded and _faces_right(source, body, caption.text, start, end):
-                    found[caption.kind].append(Example(index, (start, end), (right_first(caption.text),), 1.0))
+                if (
+                    end - start >= frames(SHORTEST)
+                    and grounded
+                    and _faces_right(source, body, caption.text, start, end)
+                ):
+                    found[caption.kind].append(
+                        Example(index, (start, end), (right_first(caption.text),), 1.0)
+                    )
                     by_title[source.title] += found["model"][-1:] * (caption.kind == "model")
     for examples in by_title.values():
         _scale(examples, min(len(examples), 60) ** 0.35)

@@ -45,7 +45,9 @@ class TrainingSet:
     action_keys: list[str]
 
     def _tensors(self) -> dict[str, torch.Tensor]:
-        return {field.name: getattr(self, field.name) for field in fields(self) if field.name != "action_keys"}
+        return {
+            field.name: getattr(self, field.name) for field in fields(self) if field.name != "action_keys"
+        }
 
     def save(self, path: Path) -> None:
         with replacing(path) as scratch:
@@ -64,7 +66,9 @@ def labelled_sources(corpus: Path, split: str) -> list[Source]:
     for take in tqdm(read_corpus(corpus, split), desc=f"labelling {split}"):
         clip = take.read()
         for mirrored in (False, True):
-            sources.append(Source(take.name, clip.mirrored() if mirrored else clip, take.title, take.captions, mirrored))
+            sources.append(
+                Source(take.name, clip.mirrored() if mirrored else clip, take.title, take.captions, mirrored)
+            )
             label(sources[-1])
     return sources + Synthesis(sources).run() if split == "train" else sources
 
@@ -121,4 +125,8 @@ def _encode_texts(texts: list[str], device: torch.device) -> tuple[torch.Tensor,
         words.append(vectors[:, :KEPT_WORDS][mask[:, :KEPT_WORDS]].half().cpu())
         counts.append(mask[:, :KEPT_WORDS].sum(1).cpu())
     count, back = torch.cat(counts), order.argsort()
-    return torch.cat(words), torch.stack([count.cumsum(0) - count, count], dim=1)[back], torch.cat(sentences)[back]
+    return (
+        torch.cat(words),
+        torch.stack([count.cumsum(0) - count, count], dim=1)[back],
+        torch.cat(sentences)[back],
+    )

@@ -43,10 +43,19 @@ def walking(b: Body) -> np.ndarray:
 
 def running(b: Body) -> np.ndarray:
     elbows_bent = smooth(b.hands[..., 1].mean(0), 8) > -0.41
-    return (b.hips > 0.75) & (b.hips < 1.16) & (b.lean < 35) & ~b.aloft & (b.speed > 1.3) & (elbows_bent | (b.speed > 2.4))
+    return (
+        (b.hips > 0.75)
+        & (b.hips < 1.16)
+        & (b.lean < 35)
+        & ~b.aloft
+        & (b.speed > 1.3)
+        & (elbows_bent | (b.speed > 2.4))
+    )
 
 
-def travels(b: Body, gait: Callable, course: float, slowest: float = 0.0, fastest: float = 9.0) -> list[Window]:
+def travels(
+    b: Body, gait: Callable, course: float, slowest: float = 0.0, fastest: float = 9.0
+) -> list[Window]:
     """Straight travel, together with its start from a stand and its stop where the clip has them."""
     found = []
     for start, end in runs(gait(b) & heading_towards(b, course) & (abs(b.turning) < 28), 0.8, 0.4):
@@ -110,9 +119,18 @@ def jumps(b: Body, course: float | None = None, turn: tuple[float, float] = (-35
     for (takeoff, landing), (start, end) in zip(flights, padded(flights, b.frames, 1.1, 1.0), strict=True):
         left, _, ahead = b.moved(start, end)
         distance, towards = np.hypot(left, ahead), np.degrees(np.arctan2(left, ahead))
-        aimed = distance < 0.45 if course is None else distance > 0.55 and abs((towards - course + 180) % 360 - 180) < 30
+        aimed = (
+            distance < 0.45
+            if course is None
+            else distance > 0.55 and abs((towards - course + 180) % 360 - 180) < 30
+        )
         alone = sum(start < other_end and other < end for other, other_end in flights) == 1
-        whole = takeoff - start > 7 and end - landing > 7 and b.speed[start] < 0.6 and b.lean[start:end].max() < 75
+        whole = (
+            takeoff - start > 7
+            and end - landing > 7
+            and b.speed[start] < 0.6
+            and b.lean[start:end].max() < 75
+        )
         level = np.ptp(b.soles[:, (takeoff + landing) // 2]) < 0.15 and not b.aloft[start:end].any()
         if aimed and alone and whole and level and turn[0] < b.turned(start, end) < turn[1]:
             found.append((start, end))
@@ -130,7 +148,11 @@ def rises(b: Body, source: np.ndarray, within: float) -> list[Window]:
 
 
 def on_the_spot(b: Body, windows: list[Window]) -> list[Window]:
-    tidy = [(a, z) for a, z in windows if b.hands[:, a:z, 1].max() < 0.02 and b.hands[:, [a, z - 1], 1].max() < -0.15]
+    tidy = [
+        (a, z)
+        for a, z in windows
+        if b.hands[:, a:z, 1].max() < 0.02 and b.hands[:, [a, z - 1], 1].max() < -0.15
+    ]
     return [(a, z) for a, z in tidy if size(b.moved(a, z)[::2]) < 0.7 and abs(b.turned(a, z)) < 45]
 
 
@@ -150,14 +172,18 @@ def crawling(b: Body) -> np.ndarray:
 def picks_up(b: Body) -> list[Window]:
     reaches = (b.hand_heights[RIGHT] < 0.35) & (b.hand_heights[RIGHT] < b.hand_heights[LEFT] + 0.08)
     spells = excursions(b.standing, reaches, 4.5)
-    return padded([w for w in spells if size(b.moved(*w)) < 0.7 and b.hips[w[0] : w[1]].min() > 0.3], b.frames, 0.6, 0.6)
+    return padded(
+        [w for w in spells if size(b.moved(*w)) < 0.7 and b.hips[w[0] : w[1]].min() > 0.3], b.frames, 0.6, 0.6
+    )
 
 
 def bows(b: Body) -> list[Window]:
     spells = excursions(b.lean < 15, (b.lean > 33) & (b.trunk[:, 2] > 0.5), 4.5)
     tidy = (b.hips > 0.8) & (b.soles.max(0) < 0.08) & (b.hand_heights.min(0) > 0.4) & (b.lean < 105)
     tidy &= (b.hand_speeds.max(0) < 1.6) & (b.hands[..., 1].max(0) < 0.05)
-    return padded([(a, z) for a, z in spells if tidy[a:z].all() and size(b.moved(a, z)) < 0.4], b.frames, 0.6, 0.6)
+    return padded(
+        [(a, z) for a, z in spells if tidy[a:z].all() and size(b.moved(a, z)) < 0.4], b.frames, 0.6, 0.6
+    )
 
 
 def kicks(b: Body, course: float | None = None) -> list[Window]:
@@ -166,7 +192,9 @@ def kicks(b: Body, course: float | None = None) -> list[Window]:
     if course is not None:
         out &= abs(np.degrees(np.arctan2(foot[:, 0], foot[:, 2])) - course) < 30
     windows = padded(runs(out & (b.lean < 80), 0, 0.3), b.frames, 1.0, 1.1)
-    return [(a, z) for a, z in windows if b.soles[LEFT, a:z].max() < 0.3 and b.soles[:, [a, z - 1]].max() < 0.15]
+    return [
+        (a, z) for a, z in windows if b.soles[LEFT, a:z].max() < 0.3 and b.soles[:, [a, z - 1]].max() < 0.15
+    ]
 
 
 def punches(b: Body) -> list[Window]:
@@ -174,14 +202,18 @@ def punches(b: Body) -> list[Window]:
     out = (size(fist[:, ::2]) > 0.43) & (abs(fist[:, 1]) < 0.22) & (fist[:, 2] > 0.15)
     hits = runs(out & (running_max(b.hand_speeds[RIGHT], 3) > 2.4) & (b.lean < 45))
     windows = padded([(a, z) for a, z in hits if z - a < frames(0.8)], b.frames, 0.8, 0.8)
-    leads = [(a, z) for a, z in windows if b.hand_speeds[RIGHT, a:z].max() > 1.2 * b.hand_speeds[LEFT, a:z].max()]
+    leads = [
+        (a, z) for a, z in windows if b.hand_speeds[RIGHT, a:z].max() > 1.2 * b.hand_speeds[LEFT, a:z].max()
+    ]
     return [(a, z) for a, z in leads if not out[a] and not out[z - 1] and b.soles[:, a:z].max() < 0.2]
 
 
 def throws(b: Body) -> list[Window]:
     hand, speed = b.hands[RIGHT], b.hand_speeds[RIGHT]
     wound_up = running_max((hand[:, 1] > 0.02) & (hand[:, 2] < 0.15), 5)
-    release = (speed > 3.8) & wound_up & (np.gradient(hand[:, 2]) > 0.04) & (speed > 1.3 * b.hand_speeds[LEFT])
+    release = (
+        (speed > 3.8) & wound_up & (np.gradient(hand[:, 2]) > 0.04) & (speed > 1.3 * b.hand_speeds[LEFT])
+    )
     return padded(runs(release, 0, 0.6), b.frames, 1.2, 1.0)
 
 
@@ -201,7 +233,11 @@ def waving(b: Body, side: int = RIGHT) -> np.ndarray:
 
 
 def clapping(b: Body) -> np.ndarray:
-    near = (running_min(b.hand_gap, 5) < 0.17) & (b.hands[..., 2].min(0) > 0.1) & (b.hands[..., 1].min(0) > -0.36)
+    near = (
+        (running_min(b.hand_gap, 5) < 0.17)
+        & (b.hands[..., 2].min(0) > 0.1)
+        & (b.hands[..., 1].min(0) > -0.36)
+    )
     return near & wiggles(b.hand_gap, 0.012)
 
 
@@ -224,7 +260,9 @@ def akimbo(b: Body) -> np.ndarray:
 
 
 def folded(b: Body) -> np.ndarray:
-    at_chest = (abs(b.chest_hands[..., 1]) < 0.13) & (b.chest_hands[..., 2] < 0.3) & (b.chest_hands[..., 2] > 0.05)
+    at_chest = (
+        (abs(b.chest_hands[..., 1]) < 0.13) & (b.chest_hands[..., 2] < 0.3) & (b.chest_hands[..., 2] > 0.05)
+    )
     return at_chest.all(0) & (b.chest_hands[LEFT, :, 0] < b.chest_hands[RIGHT, :, 0]) & (b.lean < 45)
 
 
@@ -283,7 +321,9 @@ def climbs(b: Body, direction: int) -> list[Window]:
 
 
 def cartwheels(b: Body) -> list[Window]:
-    on_hands = (b.lean > 130) & (b.hand_heights.min(0) < 0.25) & (size(b.ankles[LEFT] - b.ankles[RIGHT]) > 0.6)
+    on_hands = (
+        (b.lean > 130) & (b.hand_heights.min(0) < 0.25) & (size(b.ankles[LEFT] - b.ankles[RIGHT]) > 0.6)
+    )
     windows = padded(runs(on_hands, 0, 0.4), b.frames, 1.3, 1.3)
     return [(a, z) for a, z in windows if b.lean[[a, z - 1]].max() < 60]
 
@@ -293,13 +333,20 @@ def jumping_jacks(b: Body) -> list[Window]:
         return running_max(signal, 11) - running_min(signal, 11) > least
 
     stance = b.ankles[LEFT, :, 0] - b.ankles[RIGHT, :, 0]
-    return sustained(swings(b.hands[..., 1].min(0), 0.6) & swings(stance, 0.25) & (b.lean < 25) & b.in_place, 1.0)
+    return sustained(
+        swings(b.hands[..., 1].min(0), 0.6) & swings(stance, 0.25) & (b.lean < 25) & b.in_place, 1.0
+    )
 
 
 def squats(b: Body) -> list[Window]:
     tidy = (b.soles.max(0) < 0.12) & (b.lean < 65)
     tidy &= abs(b.ankles[LEFT, :, 2] - b.ankles[RIGHT, :, 2]) < 0.25
-    return padded([(a, z) for a, z in excursions(b.hips > 0.86, b.hips < 0.7, 3) if tidy[a:z].all()], b.frames, 0.35, 0.35)
+    return padded(
+        [(a, z) for a, z in excursions(b.hips > 0.86, b.hips < 0.7, 3) if tidy[a:z].all()],
+        b.frames,
+        0.35,
+        0.35,
+    )
 
 
 def lunges(b: Body) -> list[Window]:
@@ -314,12 +361,16 @@ def active(b: Body) -> list[Window]:
         return [(start, end)]
     windows = slices(start, end, (4.0, 6.0))
     efforts = [b.effort[a:z].mean() for a, z in windows]
-    return [window for window, effort in zip(windows, efforts, strict=True) if effort >= 0.7 * np.median(efforts)]
+    return [
+        window for window, effort in zip(windows, efforts, strict=True) if effort >= 0.7 * np.median(efforts)
+    ]
 
 
 RULES: dict[str, Rule] = {
     "active": active,
-    "moving": lambda b: [w for w in sustained((b.speed > 0.2) & (abs(b.course) < 45), 1.0) if abs(b.turned(*w)) < 70],
+    "moving": lambda b: [
+        w for w in sustained((b.speed > 0.2) & (abs(b.course) < 45), 1.0) if abs(b.turned(*w)) < 70
+    ],
     "walk_forward": lambda b: travels(b, plain_walking, FORWARD, 0.9, 1.5),
     "walk_slowly": lambda b: travels(b, plain_walking, FORWARD, 0.35, 0.8),
     "walk_fast": lambda b: travels(b, walking, FORWARD, 1.5),
@@ -331,8 +382,12 @@ RULES: dict[str, Rule] = {
     "jog": lambda b: travels(b, running, FORWARD, 1.8, 3.0),
     "sprint": lambda b: travels(b, running, FORWARD, 3.6),
     "run_backward": lambda b: travels(b, lambda b: b.upright & (b.speed > 0.9), BACK, 1.5),
-    "run_in_place": lambda b: sustained(b.upright & b.in_place & wiggles(b.soles[LEFT] - b.soles[RIGHT], 0.05)),
-    "walk_stop": lambda b: padded(changes(plain_walking(b) & (b.speed > 0.9), b.at_rest, 1.5), b.frames, 1.8, 0.8),
+    "run_in_place": lambda b: sustained(
+        b.upright & b.in_place & wiggles(b.soles[LEFT] - b.soles[RIGHT], 0.05)
+    ),
+    "walk_stop": lambda b: padded(
+        changes(plain_walking(b) & (b.speed > 0.9), b.at_rest, 1.5), b.frames, 1.8, 0.8
+    ),
     "run_stop": lambda b: padded(changes(running(b) & (b.speed > 2), b.speed < 0.2, 2), b.frames, 1.5, 0.8),
     **{f"steps_forward_{n}": partial(steps_taken, course=FORWARD, count=n) for n in range(1, 6)},
     **{f"steps_back_{n}": partial(steps_taken, course=BACK, count=n) for n in range(1, 4)},
@@ -378,13 +433,26 @@ RULES: dict[str, Rule] = {
     "look_up": lambda b: poses(abs(b.chin) < 12, b.at_rest & b.arms_down & (b.chin > 28), 0.3),
     "look_down": lambda b: poses(abs(b.chin) < 12, b.at_rest & b.arms_down & (b.chin < -35)),
     "walk_look_around": lambda b: looks_around(b, walking(b) & (abs(b.course) < 30) & (abs(b.turning) < 30)),
-    "lean_forward": lambda b: with_quiet_arms(b, poses(b.lean < 15, (b.trunk[:, 2] > 0.45) & (b.lean < 65) & (b.hips > 0.85) & b.feet_still)),
-    "lean_back": lambda b: with_quiet_arms(b, poses(b.lean < 12, (b.trunk[:, 2] < -0.3) & (b.hips > 0.8) & b.feet_still, 0.3)),
-    "lean_aside": lambda b: with_quiet_arms(b, poses(b.lean < 12, (b.trunk[:, 0] < -0.38) & (abs(b.trunk[:, 2]) < 0.3) & (b.hips > 0.85), 0.2)),
-    "touch_toes": lambda b: poses(b.lean < 20, (b.lean > 95) & (b.hips > 0.82) & (b.hand_heights.max(0) < 0.35), 0.2),
+    "lean_forward": lambda b: with_quiet_arms(
+        b, poses(b.lean < 15, (b.trunk[:, 2] > 0.45) & (b.lean < 65) & (b.hips > 0.85) & b.feet_still)
+    ),
+    "lean_back": lambda b: with_quiet_arms(
+        b, poses(b.lean < 12, (b.trunk[:, 2] < -0.3) & (b.hips > 0.8) & b.feet_still, 0.3)
+    ),
+    "lean_aside": lambda b: with_quiet_arms(
+        b, poses(b.lean < 12, (b.trunk[:, 0] < -0.38) & (abs(b.trunk[:, 2]) < 0.3) & (b.hips > 0.85), 0.2)
+    ),
+    "touch_toes": lambda b: poses(
+        b.lean < 20, (b.lean > 95) & (b.hips > 0.82) & (b.hand_heights.max(0) < 0.35), 0.2
+    ),
     "knee_up": lambda b: poses(
         b.soles.max(0) < 0.04,
-        (b.knees[RIGHT, :, 1] > -0.22) & (b.ankles[RIGHT, :, 2] < 0.45) & b.upright & (b.speed < 0.3) & (b.soles[LEFT] < 0.04) & (b.hand_speeds.max(0) < 1),
+        (b.knees[RIGHT, :, 1] > -0.22)
+        & (b.ankles[RIGHT, :, 2] < 0.45)
+        & b.upright
+        & (b.speed < 0.3)
+        & (b.soles[LEFT] < 0.04)
+        & (b.hand_speeds.max(0) < 1),
         0.5,
     ),
     "balance": balances,
@@ -395,5 +463,7 @@ RULES: dict[str, Rule] = {
     "squat": squats,
     "lunge": lunges,
     "idle": lambda b: sustained(b.at_rest & b.arms_down & (b.effort < 0.1) & (abs(b.gaze) < 25), 2.4),
-    "dancing": lambda b: sustained((b.effort > 0.3) & (b.hips > 0.65) & (smooth(b.hand_speeds.mean(0), 15) > 0.45), 1.8),
+    "dancing": lambda b: sustained(
+        (b.effort > 0.3) & (b.hips > 0.65) & (smooth(b.hand_speeds.mean(0), 15) > 0.45), 1.8
+    ),
 }

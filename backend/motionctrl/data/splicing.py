@@ -92,7 +92,9 @@ def curved(clip: Clip, degrees: float) -> Clip:
     return plant_feet(humo.decode(features), foot_contacts(clip), np.ones(len(clip), bool))
 
 
-def grafted(body: Clip, gesture: Clip, joints: list[int], start: int, ease_in: float, ease_out: float) -> Clip:
+def grafted(
+    body: Clip, gesture: Clip, joints: list[int], start: int, ease_in: float, ease_out: float
+) -> Clip:
     """`body` with `joints` taken from `gesture` from frame `start` on. An `ease_out` of 0 holds to the end."""
     time = np.arange(len(body)) - start
     index = np.clip(time, 0, len(gesture) - 1)

@@ -18,7 +18,16 @@ from motionctrl.data.windows import LONGEST, frames, runs
 from motionctrl.model.parts import PARTS
 
 CYCLES = (
-    *("walk_forward", "walk_slowly", "walk_fast", "walk_backward", "walk_diagonally", "sidestep", "skip", "hop"),
+    *(
+        "walk_forward",
+        "walk_slowly",
+        "walk_fast",
+        "walk_backward",
+        "walk_diagonally",
+        "sidestep",
+        "skip",
+        "hop",
+    ),
     *("run_forward", "jog", "sprint", "run_backward", "run_in_place", "jumping_jacks", "push_ups", "crawl"),
 )
 REPEATS = {
@@ -98,14 +107,18 @@ class Synthesis:
 
     def _make_repeats(self) -> None:
         for key, (single, times) in REPEATS.items():
-            self._make(key, 50, [single], lambda clip, n=times: splicing.repeated(clip, self.chance.choice(n)))
+            self._make(
+                key, 50, [single], lambda clip, n=times: splicing.repeated(clip, self.chance.choice(n))
+            )
 
     def _make_gestures(self) -> None:
         gestures = _find_gestures(self.takes)
         for key, (gesture, carrier) in COMBINED.items():
             if found := gestures[gesture]:
                 count = 110 if key in ("wave", "clap", "arm_up", "walk_wave") else 35
-                self._make(key, count, [carrier], lambda body, g=gesture, f=found: self._graft_arms(body, g, f))
+                self._make(
+                    key, count, [carrier], lambda body, g=gesture, f=found: self._graft_arms(body, g, f)
+                )
         self._make("walk_look_around", 70, ["walk_forward", "look_around"], self._graft_head)
 
     def _graft_arms(self, body: Clip, key: str, gestures: list[list[tuple[Clip, Clip]]]) -> Clip | None:
@@ -113,7 +126,11 @@ class Synthesis:
         rise, hold = self.chance.choice(self.chance.choice(gestures))
         if key in WIDENED:
             closed = int(Body(hold).hand_gap.argmin()) if key == "clap" else None
-            hold = splicing.exaggerated(splicing.at_speed(hold, self.chance.uniform(0.75, 1)), self.chance.uniform(*WIDENED[key]), closed)
+            hold = splicing.exaggerated(
+                splicing.at_speed(hold, self.chance.uniform(0.75, 1)),
+                self.chance.uniform(*WIDENED[key]),
+                closed,
+            )
         hold = splicing.to_and_fro(hold, frames(self.chance.uniform(1.5, 3.2)))
         lowers = self.chance.random() < (0.8 if key.startswith(("wave", "clap")) else 0.35)
         gesture = concatenate([rise, hold, splicing.backwards(rise)] if lowers else [rise, hold])
@@ -136,14 +153,23 @@ class Synthesis:
         """Long sequences: the end of one action, then another."""
 
         def join(lead: Clip, action: Clip) -> Clip | None:
-            return splicing.spliced(lead[-self.chance.randrange(frames(1.4), frames(2.4)) :], action, 0.6, 0.14)
+            return splicing.spliced(
+                lead[-self.chance.randrange(frames(1.4), frames(2.4)) :], action, 0.6, 0.14
+            )
 
-        for key in [key for key in self.library if not key.startswith(("sit_", "steps_")) or key == "sit_down"]:
+        for key in [
+            key for key in self.library if not key.startswith(("sit_", "steps_")) or key == "sit_down"
+        ]:
             for lead in LEAD_INS if actions()[key].weight >= 1 else LEAD_INS[:1]:
                 self._make(key, 5, [lead, key], join, led_in=True)
 
     def _make(
-        self, key: str | list[str], count: int, needs: list[str], build: Callable[..., Clip | None], led_in: bool = False
+        self,
+        key: str | list[str],
+        count: int,
+        needs: list[str],
+        build: Callable[..., Clip | None],
+        led_in: bool = False,
     ) -> None:
         """Build clips of the action `key` from random ones of the actions in `needs`.
 
@@ -155,7 +181,9 @@ class Synthesis:
         wanted = round(count * self.amount)
         for _ in range(wanted * TRIES):
             names = [self.chance.choice(list(self.library[need])) for need in needs]
-            clip = build(*(self.chance.choice(self.library[n][name])[:] for n, name in zip(needs, names, strict=True)))
+            clip = build(
+                *(self.chance.choice(self.library[n][name])[:] for n, name in zip(needs, names, strict=True))
+            )
             if clip is not None and len(clip) <= frames(LONGEST):
                 source = Source(names[-1], clip[:], led_in=led_in)
                 if isinstance(key, str):
@@ -210,4 +238,8 @@ def _gestures(body: Body, key: str) -> Iterator[tuple[int, int, int]]:
         elif len(before) and start - before[-1] <= frames(1.5):
             # The hold is played to and fro, so it must start and end where the hand is slowest.
             end = min(end, start + frames(3))
-            yield max(0, int(before[-1]) - 7), start + int(speed[start : start + 5].argmin()), end - int(speed[end - 5 : end][::-1].argmin())
+            yield (
+                max(0, int(before[-1]) - 7),
+                start + int(speed[start : start + 5].argmin()),
+                end - int(speed[end - 5 : end][::-1].argmin()),
+            )

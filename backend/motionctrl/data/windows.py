@@ -16,7 +16,9 @@ def frames(seconds: float) -> int:
 def runs(holds: np.ndarray, shortest: float = 0.0, bridge: float = 0.0) -> list[Window]:
     """Runs of `holds`, with gaps up to `bridge` closed."""
     reach = frames(bridge / 2)
-    return [(a, b) for a, b in spans(running_min(running_max(holds, reach), reach)) if b - a >= frames(shortest)]
+    return [
+        (a, b) for a, b in spans(running_min(running_max(holds, reach), reach)) if b - a >= frames(shortest)
+    ]
 
 
 def slices(start: int, end: int, lengths: tuple[float, ...] = (3.0, 4.0, 5.0, 6.0)) -> list[Window]:
@@ -51,7 +53,9 @@ def changes(source: np.ndarray, target: np.ndarray, within: float) -> list[Windo
 def excursions(rest: np.ndarray, peak: np.ndarray, longest: float) -> list[Window]:
     """Spells away from `rest`, there and back, that reach `peak`."""
     away = spans(~rest)
-    return [(a, b) for a, b in away if a > 0 and b < len(rest) and b - a <= frames(longest) and peak[a:b].any()]
+    return [
+        (a, b) for a, b in away if a > 0 and b < len(rest) and b - a <= frames(longest) and peak[a:b].any()
+    ]
 
 
 def settles(source: np.ndarray, target: np.ndarray, within: float) -> list[Window]:

@@ -16,19 +16,23 @@ from motionctrl.directing.performing import LEAD_FRAMES, Stretch, joined, perfor
 from motionctrl.directing.planning import Wish, draw_plans, with_parts
 from motionctrl.model import plan
 from motionctrl.model.networks import Networks
+from motionctrl.model.phrases import SURE_OF_ACTION
 
 STRETCH_FRAMES = 110  # an ongoing action is played in stretches up to this long
 ONCE_SLOWEST = 1.35  # times its natural length; an action that is done once is not drawn out further
 SHORTEST_REST = 10  # frames
 TAKES_TO_MEET_A_FUTURE = 6
-SURE_OF_ACTION = 0.55  # cosine
 
 # Changes a stretch's (takes, PLAN_WIDTH) plans before they are played.
 Steering = Callable[[torch.Tensor], torch.Tensor]
 
 
 def act(
-    networks: Networks, wish: Wish, chance: np.random.Generator, anchored: bool = False, steering: Steering | None = None
+    networks: Networks,
+    wish: Wish,
+    chance: np.random.Generator,
+    anchored: bool = False,
+    steering: Steering | None = None,
 ) -> Generator[Clip, None, Stretch]:
     """Yield rough frames, and return the action. If `anchored`, it ends where `wish.future` stands."""
     done: list[Stretch] = []
@@ -72,7 +76,10 @@ def _pieces(networks: Networks, wish: Wish, chance: np.random.Generator) -> list
     if is_done_once(networks, wish.prompt) and wish.gait is None:
         natural = natural_frames(networks, wish, chance)
         if wish.frames > max(ONCE_SLOWEST * natural, natural + SHORTEST_REST):
-            return [(natural, False), *((rest, True) for rest in even_lengths(wish.frames - natural, STRETCH_FRAMES))]
+            return [
+                (natural, False),
+                *((rest, True) for rest in even_lengths(wish.frames - natural, STRETCH_FRAMES)),
+            ]
         return [(frames, False) for frames in even_lengths(wish.frames, plan.LONGEST_PLAN)]
     return [(frames, False) for frames in even_lengths(wish.frames, STRETCH_FRAMES)]
 
@@ -80,7 +87,12 @@ def _pieces(networks: Networks, wish: Wish, chance: np.random.Generator) -> list
 def _resting(piece: Wish) -> Wish:
     """No prompt, and an end in the pose that it starts in."""
     assert piece.past is not None
-    return replace(piece, prompt="", future=piece.future or held(piece.past[-1:], 2), travel=piece.travel or (0.0, 0.0, 0.0))
+    return replace(
+        piece,
+        prompt="",
+        future=piece.future or held(piece.past[-1:], 2),
+        travel=piece.travel or (0.0, 0.0, 0.0),
+    )
 
 
 def _travel(past: Clip | None, future: Clip, share: float) -> tuple[float, float, float]:

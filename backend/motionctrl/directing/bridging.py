@@ -47,7 +47,13 @@ def at_rate(new: Clip, past: Clip | None, future: Clip | None, count: int, fps: 
 
 
 def fill(
-    networks: Networks, wish: Wish, past: Clip | None, future: Clip | None, count: int, fps: float, chance: np.random.Generator
+    networks: Networks,
+    wish: Wish,
+    past: Clip | None,
+    future: Clip | None,
+    count: int,
+    fps: float,
+    chance: np.random.Generator,
 ) -> Generator[Clip, None, Clip]:
     """The `count` frames between `past` and `future`, which stay where they stand. Either may be missing."""
     sides = bool(past) + bool(future)
@@ -55,7 +61,9 @@ def fill(
         check_reachable(past[-1:], future[:1], (count + 1) / fps)
     tail, head = past and tail_of(past), future and head_of(future)
     frames = model_intervals(count + sides - 1, fps) + 1 - sides
-    made = yield from act(networks, replace(wish, frames=frames, past=tail, future=head), chance, anchored=True)
+    made = yield from act(
+        networks, replace(wish, frames=frames, past=tail, future=head), chance, anchored=True
+    )
     return at_rate(made.clip[:frames], tail, head, count, fps)
 
 
@@ -82,5 +90,7 @@ def placed_after(past: Clip, future: Clip, seconds: float) -> Clip:
     end = origin_of(past, -1)
     aligned = placed(future, end)
     strides = [np.diff(clip.pelvis, axis=0) for clip in (tail_of(past)[-4:], head_of(aligned))]
-    velocity = np.mean([stride.mean(0) if len(stride) else np.zeros(3) for stride in strides], axis=0) * MODEL_FPS
+    velocity = (
+        np.mean([stride.mean(0) if len(stride) else np.zeros(3) for stride in strides], axis=0) * MODEL_FPS
+    )
     return placed(future, Origin(end.x + velocity[0] * seconds, end.z + velocity[2] * seconds, end.heading))

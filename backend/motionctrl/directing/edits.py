@@ -1,6 +1,5 @@
 """Changing existing motion: redoing a range or a part, filling between key poses, and joining clips."""
 
-
 import numpy as np
 
 from motionctrl.core import rotations as rot
@@ -31,7 +30,9 @@ def edit(networks: Networks, request: Edit) -> Task:
     progress, chance = Progress((last - first) * MODEL_FPS / clip.fps), np.random.default_rng(request.seed)
     wish = Wish(prompt, left_handed=request.left_handed)
     if owns_root(parts):
-        new = yield from progress.of(fill(networks, wish, clip[:first] or None, clip[last:] or None, last - first, clip.fps, chance))
+        new = yield from progress.of(
+            fill(networks, wish, clip[:first] or None, clip[last:] or None, last - first, clip.fps, chance)
+        )
         new = placed(new, origin_of(clip)) if last - first == len(clip) else new
         new = with_legs_of(clip[first:last], new, parts)
     else:
@@ -43,7 +44,10 @@ def between(networks: Networks, request: Between) -> Task:
     poses, frames, fps = request.poses, request.frames, request.poses.fps
     for key, gap in enumerate(np.diff(frames)):
         check_reachable(poses[key : key + 1], poses[key + 1 : key + 2], gap / fps)
-    progress, chance = Progress((frames[-1] - frames[0]) * MODEL_FPS / fps), np.random.default_rng(request.seed)
+    progress, chance = (
+        Progress((frames[-1] - frames[0]) * MODEL_FPS / fps),
+        np.random.default_rng(request.seed),
+    )
     wish = Wish(tidy(request.prompt), left_handed=request.left_handed)
     pieces = [poses[:1]]
     for key, gap in enumerate(np.diff(frames).tolist(), start=1):
@@ -62,7 +66,15 @@ def join(networks: Networks, request: Join) -> Task:
     count = max(1, round(seconds * first.fps))
     if learned:
         second = placed_after(first, second, (count + 1) / first.fps)
-        work = fill(networks, Wish(tidy(request.prompt)), first, second, count, first.fps, np.random.default_rng(request.seed))
+        work = fill(
+            networks,
+            Wish(tidy(request.prompt)),
+            first,
+            second,
+            count,
+            first.fps,
+            np.random.default_rng(request.seed),
+        )
         bridge = yield from Progress(seconds * MODEL_FPS).of(work)
     else:
         second = placed(second, origin_of(first, -1))

@@ -30,7 +30,13 @@ FADE_IN, FADE_OUT = 0.2, 0.45  # s at the ends of a range, in which the part lea
 
 
 def redo_parts(
-    networks: Networks, wish: Wish, clip: Clip, first: int, last: int, parts: tuple[str, ...], chance: np.random.Generator
+    networks: Networks,
+    wish: Wish,
+    clip: Clip,
+    first: int,
+    last: int,
+    parts: tuple[str, ...],
+    chance: np.random.Generator,
 ) -> Generator[Clip, None, Clip]:
     """Frames `first` to `last` of the clip, with new motion for `parts`, which do not own the root."""
     old = clip[first:last]
@@ -41,17 +47,23 @@ def redo_parts(
         piece = Wish(parts={parts: wish.prompt}, left_handed=wish.left_handed, frames=frames, past=past)
         body = original[start : start + frames]
         plans = with_parts(networks, plan.plan_of(body).to(networks.device), piece, chance)
-        made = yield from perform(networks, replace(piece, prompt=wish.prompt), plans, chance, _given(networks, body, past, parts))
+        made = yield from perform(
+            networks, replace(piece, prompt=wish.prompt), plans, chance, _given(networks, body, past, parts)
+        )
         pieces.append(_with_parts_of(body, made.clip, parts))
         past, start = concatenate([past, pieces[-1]] if past else pieces[-1:])[-LEAD_FRAMES:], start + frames
 
     new = concatenate(pieces)
     everywhere = np.ones(len(new), bool)
     new = lift_hands(without_flips(new, everywhere), everywhere, tuple(arm for arm in ARMS if arm in parts))
-    new = plant_feet(new, foot_contacts(new), everywhere, tuple(leg for leg in LEGS if leg in parts), may_crouch=False)
+    new = plant_feet(
+        new, foot_contacts(new), everywhere, tuple(leg for leg in LEGS if leg in parts), may_crouch=False
+    )
     time = np.arange(1, len(old) + 1) / clip.fps
     fades = [min(fade, old.seconds / 3) for fade in (FADE_IN, FADE_OUT)]
-    share = (ease(time / fades[0]) if first else 1) * (ease(time[::-1] / fades[1]) if last < len(clip) else np.ones(len(old)))
+    share = (ease(time / fades[0]) if first else 1) * (
+        ease(time[::-1] / fades[1]) if last < len(clip) else np.ones(len(old))
+    )
     return mix(old, new.retimed(len(old), clip.fps), share, owned_joints(parts))
 
 
@@ -68,8 +80,13 @@ def _given(networks: Networks, body: Clip, past: Clip | None, parts: tuple[str, 
     if "torso" in parts:
         return None
     lead = past[len(past) % STEP_FRAMES :] if past else body[:0]
-    codes = networks.codes(with_momentum(concatenate([lead, body]), 2 * STEP_FRAMES))[len(lead) // STEP_FRAMES :]
-    return Given(codes[: step_count(len(body))], torch.tensor([part not in parts for part in WHOLE_BODY], device=codes.device))
+    codes = networks.codes(with_momentum(concatenate([lead, body]), 2 * STEP_FRAMES))[
+        len(lead) // STEP_FRAMES :
+    ]
+    return Given(
+        codes[: step_count(len(body))],
+        torch.tensor([part not in parts for part in WHOLE_BODY], device=codes.device),
+    )
 
 
 def _with_parts_of(body: Clip, new: Clip, parts: tuple[str, ...]) -> Clip:
@@ -77,5 +94,7 @@ def _with_parts_of(body: Clip, new: Clip, parts: tuple[str, ...]) -> Clip:
     joints = owned_joints(parts)
     pelvis = rot.multiply(rot.about_y(headings(body) - headings(new)), new.rotations[:, 0])
     rotations = new.rotations.copy()
-    rotations[:, PELVIS_CHILDREN] = rot.multiply(rot.multiply(rot.invert(body.rotations[:, 0]), pelvis)[:, None], rotations[:, PELVIS_CHILDREN])
+    rotations[:, PELVIS_CHILDREN] = rot.multiply(
+        rot.multiply(rot.invert(body.rotations[:, 0]), pelvis)[:, None], rotations[:, PELVIS_CHILDREN]
+    )
     return mix(body, Clip(rotations, body.pelvis), np.ones(len(body)), joints)

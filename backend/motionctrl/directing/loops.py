@@ -26,7 +26,9 @@ STRAIGHT = np.radians(50)  # a cycle that turns less is meant to turn not at all
 SEAM_SECONDS = 0.6
 
 
-def cycle(networks: Networks, wish: Wish, seconds: float | None, fps: float, chance: np.random.Generator) -> Generator[Clip, None, Clip]:
+def cycle(
+    networks: Networks, wish: Wish, seconds: float | None, fps: float, chance: np.random.Generator
+) -> Generator[Clip, None, Clip]:
     """A loop of the action. Its last frame is its first, moved on by one cycle's travel."""
     count = None if seconds is None else max(3, round(seconds * fps))
     period = None if count is None else (count - 1) * MODEL_FPS / fps
@@ -34,7 +36,9 @@ def cycle(networks: Networks, wish: Wish, seconds: float | None, fps: float, cha
         take = yield from _there_and_back(networks, wish, period, chance)
     else:
         shortest, longest = FREE_PERIODS if period is None else (period / RETIMING, period * RETIMING)
-        long = yield from act(networks, replace(wish, frames=round(longest) + SPARE_FRAMES, goes_on=True), chance)
+        long = yield from act(
+            networks, replace(wish, frames=round(longest) + SPARE_FRAMES, goes_on=True), chance
+        )
         take = _best_cycle(long, shortest, longest, period)
     count = count or round((len(take.clip) - 1) * fps / MODEL_FPS) + 1
     # At the final tempo, the gait has to come out as asked.
@@ -43,7 +47,9 @@ def cycle(networks: Networks, wish: Wish, seconds: float | None, fps: float, cha
     return _seamless(take, gait, count, fps)
 
 
-def _there_and_back(networks: Networks, wish: Wish, period: float | None, chance: np.random.Generator) -> Generator[Clip, None, Stretch]:
+def _there_and_back(
+    networks: Networks, wish: Wish, period: float | None, chance: np.random.Generator
+) -> Generator[Clip, None, Stretch]:
     """An action that is done once starts from its own first pose, held, and returns to it."""
     draft = finish(act(networks, wish, chance))
     rest = held(draft.clip[:1], 2)
@@ -100,5 +106,7 @@ def _facing_its_travel(clip: Clip, gait: tuple[float, float] | None, contacts: n
 def _rounded_at(clip: Clip, seam: int) -> Clip:
     """Take the kink out of a seam: each side bends half-way to the other's speed."""
     frames = np.arange(len(clip))
-    average = mix(clip.sampled(frames - 1, clip.fps), clip.sampled(frames + 1, clip.fps), np.full(len(clip), 0.5))
+    average = mix(
+        clip.sampled(frames - 1, clip.fps), clip.sampled(frames + 1, clip.fps), np.full(len(clip), 0.5)
+    )
     return mix(clip, average, 0.5 * ease(1 - abs(frames - seam) / 3))

@@ -7,13 +7,14 @@ import numpy as np
 
 from motionctrl.core.parts import ARMS
 from motionctrl.core.requests import has_words
+from motionctrl.data.actions import actions
 from motionctrl.directing.planning import Wish, draw_plans
 from motionctrl.directing.script import AN_ACTION
 from motionctrl.model import plan
 from motionctrl.model.networks import Networks
+from motionctrl.model.phrases import SURE_OF_ACTION
 
 _WHILE = re.compile(r",? \b(?:while|whilst|as (?:s?he|they))\b ", re.IGNORECASE)
-KNOWN_AS_A_WHOLE = 0.84  # cosine to the nearest action
 # In the plan's units: how much one half must out-move the other with its legs, and how high a busy hand rises.
 LEG_MARGIN, BUSY_WRIST = 0.5, -0.3
 
@@ -23,13 +24,22 @@ def layered(networks: Networks, wish: Wish, chance: np.random.Generator) -> Wish
     halves = _WHILE.split(wish.prompt)
     if len(halves) != 2 or wish.parts or not all(map(has_words, halves)):
         return wish
-    known = [networks.read(text).familiarity.to_action for text in (wish.prompt, *halves)]
-    if known[0] > KNOWN_AS_A_WHOLE or min(known[1:]) < AN_ACTION:
+    whole, *each = (networks.read(text).familiarity for text in (wish.prompt, *halves))
+    known_as_a_whole = actions()[whole.action].combines and whole.to_action > SURE_OF_ACTION
+    if known_as_a_whole or min(half.wording for half in each) < AN_ACTION:
         return wish
-    rows = [plan.rows_of(draw_plans(networks, Wish(half, left_handed=wish.left_handed), chance)[0]) for half in halves]
+    rows = [
+        plan.rows_of(draw_plans(networks, Wish(half, left_handed=wish.left_handed), chance)[0])
+        for half in halves
+    ]
     legs = [plan.TRAIT[name] for name in ("left_ankle_speed", "right_ankle_speed")]
     standing = plan.rows_of(networks.planner.mean)[0, plan.TRAIT["height"]]
-    legwork = [float(row[: plan.KNOTS, legs].mean() + (standing - row[plan.LOWEST, plan.TRAIT["height"]]).clamp(min=0)) for row in rows]
+    legwork = [
+        float(
+            row[: plan.KNOTS, legs].mean() + (standing - row[plan.LOWEST, plan.TRAIT["height"]]).clamp(min=0)
+        )
+        for row in rows
+    ]
     if abs(legwork[0] - legwork[1]) < LEG_MARGIN:
         return wish
     body, gesture = (0, 1) if legwork[0] > legwork[1] else (1, 0)

@@ -37,7 +37,12 @@ def describe(networks: Networks, clip: Clip) -> Description:
         return ", then ".join(phrase for phrase, _ in itertools.groupby(phrases))
 
     whole = in_order(name_of(networks, stretch) for stretch in stretches)
-    return Description(whole, in_order(map(upper_body, stretches)), in_order(map(lower_body, stretches)), pose_relations(clip))
+    return Description(
+        whole,
+        in_order(map(upper_body, stretches)),
+        in_order(map(lower_body, stretches)),
+        pose_relations(clip),
+    )
 
 
 def notes_on(networks: Networks, prompts: Iterable[str]) -> tuple[str, ...]:
@@ -45,9 +50,15 @@ def notes_on(networks: Networks, prompts: Iterable[str]) -> tuple[str, ...]:
     notes = []
     for prompt in dict.fromkeys(filter(has_words, map(tidy, prompts))):
         reading = networks.read(prompt)
-        if reading.familiarity.overall < FAMILIAR:
-            nearest = [f"'{actions()[key].name}'" for key in networks.phrases.nearest_actions(reading.sentence)[:SUGGESTIONS]]
-            notes.append(f"'{prompt[:60]}' is outside what the model knows, so this is a guess. Nearest known: {', '.join(nearest)}.")
+        if reading.familiarity.wording < FAMILIAR:
+            nearest = [
+                f"'{actions()[key].name}'"
+                for key in networks.phrases.nearest_actions(reading.meaning)[:SUGGESTIONS]
+            ]
+            notes.append(
+                f"'{prompt[:60]}' is outside what the model knows, so this is a guess. "
+                f"Nearest known: {', '.join(nearest)}."
+            )
     return tuple(notes)
 
 
@@ -55,5 +66,11 @@ def actions_done_well(networks: Networks, weights: Path, search: str) -> tuple[K
     """By the scores that `motionctrl evaluate actions` left beside the weights."""
     path = weights / SCORES_FILE
     scores = json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
-    keys = networks.phrases.nearest_actions(networks.read(tidy(search)).sentence) if has_words(search) else list(actions())
-    return tuple(KnownAction(actions()[key].name, scores[key]) for key in keys if scores.get(key, 0) >= DONE_WELL)
+    keys = (
+        networks.phrases.nearest_actions(networks.read(tidy(search)).meaning)
+        if has_words(search)
+        else list(actions())
+    )
+    return tuple(
+        KnownAction(actions()[key].name, scores[key]) for key in keys if scores.get(key, 0) >= DONE_WELL
+    )

@@ -39,14 +39,22 @@ def at_gait(made: Stretch, gait: tuple[float, float], past: Clip | None) -> Stre
     return _on_route(made, Route(np.stack([start.point[::2], end[::2]])), past) if any(gait) else made
 
 
-def follow(networks: Networks, wish: Wish, points: np.ndarray, speed: float | None, chance: np.random.Generator) -> Generator[Clip, None, Stretch]:
+def follow(
+    networks: Networks, wish: Wish, points: np.ndarray, speed: float | None, chance: np.random.Generator
+) -> Generator[Clip, None, Stretch]:
     """Travel along `points` and stop at the last. One point, or a past that stands elsewhere, is walked to."""
     wish = replace(wish, prompt=wish.prompt if has_words(wish.prompt) else DEFAULT_TRAVEL)
-    natural = plan.gait_of(draw_plans(networks, replace(wish, frames=STRETCH_FRAMES, past=None, future=None, goes_on=True), chance)[0])
+    natural = plan.gait_of(
+        draw_plans(
+            networks, replace(wish, frames=STRETCH_FRAMES, past=None, future=None, goes_on=True), chance
+        )[0]
+    )
     gait = np.array(wish.gait) if wish.gait else natural[:2].cpu().numpy() * plan.SPEED_UNIT
     pace = float(np.linalg.norm(gait))
     if pace < SLOWEST_TRAVEL:
-        raise MotionCtrlError(f"'{wish.prompt[:60]}' does not travel, so it cannot follow a path; try 'walks' or 'runs'.")
+        raise MotionCtrlError(
+            f"'{wish.prompt[:60]}' does not travel, so it cannot follow a path; try 'walks' or 'runs'."
+        )
     course = float(np.arctan2(*gait))
     start = origin_of(wish.past, -1) if wish.past else WORLD if len(points) == 1 else None
     route = Route(approach(replace(start, heading=start.heading + course), points) if start else points)
@@ -58,20 +66,32 @@ def follow(networks: Networks, wish: Wish, points: np.ndarray, speed: float | No
 
     done: list[Stretch] = []
     past, covered, used = wish.past, 0.0, 0
-    while (route.length - covered) / pace > LAST_STRETCH + 1.5 and (wish.frames or np.inf) - used > (LAST_STRETCH + 2) * MODEL_FPS:
-        frames = min(STRETCH_FRAMES, round(((route.length - covered) / pace - LAST_STRETCH) * MODEL_FPS), (wish.frames or 10**9) - used - 60)
+    while (route.length - covered) / pace > LAST_STRETCH + 1.5 and (wish.frames or np.inf) - used > (
+        LAST_STRETCH + 2
+    ) * MODEL_FPS:
+        frames = min(
+            STRETCH_FRAMES,
+            round(((route.length - covered) / pace - LAST_STRETCH) * MODEL_FPS),
+            (wish.frames or 10**9) - used - 60,
+        )
         piece = replace(wish, frames=frames, past=past, future=None, gait=asked, goes_on=True)
         done.append((yield from act(networks, piece, chance, steering=_steering(route, covered))))
         covered += max(_distances(done[-1].clip.pelvis)[-1], SLOWEST_TRAVEL * frames / MODEL_FPS / 2)
         past, used = done[-1].clip, used + frames
 
     left = max(route.length - covered, 0.1)
-    frames = wish.frames - used if wish.frames else round((left / pace + STOPPING_SECONDS * (2 - bool(done))) * MODEL_FPS)
+    frames = (
+        wish.frames - used
+        if wish.frames
+        else round((left / pace + STOPPING_SECONDS * (2 - bool(done))) * MODEL_FPS)
+    )
     rest = wish.future or held(finish(act(networks, Wish(RESTING, frames=12), chance)).clip[-1:], 2)
     piece = replace(wish, frames=min(frames, plan.LONGEST_PLAN), past=past, future=rest, gait=None)
     here = origin_of(past, -1) if past else WORLD
     end = here.point + rot.rotate(rot.about_y(here.heading), np.insert(direction * left, 1, 0))
-    piece = replace(piece, past=past or placed(rest, here), future=placed(rest, Origin(end[0], end[2], here.heading)))
+    piece = replace(
+        piece, past=past or placed(rest, here), future=placed(rest, Origin(end[0], end[2], here.heading))
+    )
     done.append((yield from act(networks, piece, chance, anchored=True)))
     made = joined(done)
     return _on_route(made if wish.future else made[:-1], route, wish.past)
@@ -81,9 +101,14 @@ def _check_route(route: Route, pace: float, frames: int | None) -> None:
     if route.length < 0.1:
         raise MotionCtrlError("The path is shorter than 10 cm; move its end away from the character.")
     if frames is not None and route.length / (frames / MODEL_FPS) > MAX_SPEED:
-        raise MotionCtrlError(f"{route.length:.1f} m cannot be covered in {frames / MODEL_FPS:.1f} s; allow at least {route.length / MAX_SPEED + 0.6:.1f} s.")
+        raise MotionCtrlError(
+            f"{route.length:.1f} m cannot be covered in {frames / MODEL_FPS:.1f} s; "
+            f"allow at least {route.length / MAX_SPEED + 0.6:.1f} s."
+        )
     if frames is None and route.length / pace > MAX_SECONDS:
-        raise MotionCtrlError(f"The path is {route.length:,.0f} m long, which takes over {MAX_SECONDS} s; shorten it.")
+        raise MotionCtrlError(
+            f"The path is {route.length:,.0f} m long, which takes over {MAX_SECONDS} s; shorten it."
+        )
 
 
 def _steering(route: Route, covered: float) -> Steering:

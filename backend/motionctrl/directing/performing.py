@@ -47,7 +47,11 @@ def joined(stretches: list[Stretch]) -> Stretch:
 
 
 def perform(
-    networks: Networks, wish: Wish, plans: torch.Tensor, chance: np.random.Generator, given: Given | None = None
+    networks: Networks,
+    wish: Wish,
+    plans: torch.Tensor,
+    chance: np.random.Generator,
+    given: Given | None = None,
 ) -> Generator[Clip, None, Stretch]:
     """Yield rough frames as they are decoded, and return the finished ones.
 
@@ -63,10 +67,18 @@ def perform(
     codes = networks.codes(with_momentum(past, 2 * STEP_FRAMES))[:LEAD_STEPS] if past else _no_codes(networks)
     decoded, shown = list(codes[:, None].expand(-1, len(plans), -1, -1)), lead
     noise = networks.noise(chance, len(plans), steps, len(networks.language.latent_mean))
-    for step, new in enumerate(decode_steps(networks.language, networks.tokenizer, _brief(networks, wish, plans), codes, noise, given)):
+    for step, new in enumerate(
+        decode_steps(
+            networks.language, networks.tokenizer, _brief(networks, wish, plans), codes, noise, given
+        )
+    ):
         decoded.append(new)
         settled = (len(decoded) - networks.tokenizer.lookahead) * STEP_FRAMES
-        if step % PREVIEW_STEPS == networks.tokenizer.lookahead + 1 and len(plans) == 1 and settled < lead + frames:
+        if (
+            step % PREVIEW_STEPS == networks.tokenizer.lookahead + 1
+            and len(plans) == 1
+            and settled < lead + frames
+        ):
             yield _placed(networks.features(torch.stack(decoded, 1))[0], past)[shown:settled]
             shown = settled
 
@@ -74,7 +86,9 @@ def perform(
     takes = [_placed(take, past) for take in features]
     best = 0 if wish.future is None else int(np.argmin([_miss(take, wish, lead + frames) for take in takes]))
     yield takes[best][shown : lead + frames]
-    contacts = np.maximum(np.clip((features[best][:, humo.CONTACTS] - 0.35) / 0.3, 0, 1), foot_contacts(takes[best]))
+    contacts = np.maximum(
+        np.clip((features[best][:, humo.CONTACTS] - 0.35) / 0.3, 0, 1), foot_contacts(takes[best])
+    )
     free = (np.arange(len(contacts)) >= lead) & (np.arange(len(contacts)) < lead + frames)
     clip = _fitted(takes[best], contacts, past, wish, lead + frames)
     aloft = np.pad(_aloft(plans[best], frames), (lead, overlap), mode="edge")
@@ -86,13 +100,17 @@ def step_count(frames: int) -> int:
 
 
 def _no_codes(networks: Networks) -> torch.Tensor:
-    return torch.zeros(0, PART_COUNT, networks.tokenizer.settings.layers, dtype=torch.long, device=networks.device)
+    return torch.zeros(
+        0, PART_COUNT, networks.tokenizer.settings.layers, dtype=torch.long, device=networks.device
+    )
 
 
 def _lead_in(past: Clip) -> Clip:
     """The past's last frames; a short one is run back along its first speeds."""
     tail = past[-LEAD_FRAMES:]
-    return with_momentum(tail[::-1], LEAD_FRAMES - len(tail))[::-1] if len(tail) > 1 else held(tail, LEAD_FRAMES)
+    return (
+        with_momentum(tail[::-1], LEAD_FRAMES - len(tail))[::-1] if len(tail) > 1 else held(tail, LEAD_FRAMES)
+    )
 
 
 def _brief(networks: Networks, wish: Wish, plans: torch.Tensor) -> Brief:
@@ -123,7 +141,11 @@ def _fitted(clip: Clip, contacts: np.ndarray, past: Clip | None, wish: Wish, end
     if future and wish.travel is None:
         future = placed(future, origin_of(clip, end))
     elif future:
-        clip = steered(clip, lead - 1, end, origin_of(future), contacts) if past else placed(clip, origin_of(future), end)
+        clip = (
+            steered(clip, lead - 1, end, origin_of(future), contacts)
+            if past
+            else placed(clip, origin_of(future), end)
+        )
     if past:
         clip = led_from(clip, past, START_FADE)
     if future:

@@ -52,14 +52,20 @@ def draw_plans(networks: Networks, wish: Wish, chance: np.random.Generator) -> t
     return plan.mirror_plans(plans) if mirrored else plans
 
 
-def with_parts(networks: Networks, plans: torch.Tensor, wish: Wish, chance: np.random.Generator) -> torch.Tensor:
+def with_parts(
+    networks: Networks, plans: torch.Tensor, wish: Wish, chance: np.random.Generator
+) -> torch.Tensor:
     """`plans`, with each part that has its own prompt following that."""
     frames = int(plan.frames_of(plans[0]))
     for parts, prompt in wish.parts.items():
         # A single limb does what the planner would give the limb on the prompt's own side.
         side = parts[0].partition("_")[0] if len(parts) == 1 and parts[0] != "torso" else None
         named = networks.read(prompt).side if has_words(prompt) else None
-        own = draw_plans(networks, Wish(prompt, frames=frames, left_handed=side == "left" if side else wish.left_handed), chance)[0]
+        own = draw_plans(
+            networks,
+            Wish(prompt, frames=frames, left_handed=side == "left" if side else wish.left_handed),
+            chance,
+        )[0]
         plans = overlaid(plans, plan.mirror_plans(own) if side and named and named != side else own, parts)
     return plans
 
@@ -99,7 +105,9 @@ def _pins(wish: Wish) -> torch.Tensor:
     travel = plan.travel_between(torch.zeros(3), torch.tensor(wish.travel or (0.0, 0.0, 0.0)))
     length = plan.length_code(torch.tensor([wish.frames or 1]))
     ends = [state_at(wish.past, at_end=True), state_at(wish.future, at_end=False)]
-    return torch.cat([*ends, optional(wish.frames, length), optional(wish.gait, gait), optional(wish.travel, travel)])
+    return torch.cat(
+        [*ends, optional(wish.frames, length), optional(wish.gait, gait), optional(wish.travel, travel)]
+    )
 
 
 def _mirrored(wish: Wish) -> Wish:
@@ -116,9 +124,14 @@ def _costs(plans: torch.Tensor, wish: Wish, pins: torch.Tensor) -> torch.Tensor:
     knots = plan.rows_of(plans)[:, : plan.KNOTS]
     effort = knots[..., plan.SPEED_TRAITS].mean(-1)
     costs = ODDITY_COST * (plans[:, None, :-1] - plans[:, :-1]).square().mean(-1).sqrt().mean(1)
-    for clip, knot, state in zip((wish.past, wish.future), (0, -1), pins.split(plan.STATE_WIDTH), strict=False):
+    for clip, knot, state in zip(
+        (wish.past, wish.future), (0, -1), pins.split(plan.STATE_WIDTH), strict=False
+    ):
         if clip is not None:
-            costs += JUMP_COST * (knots[:, knot, : plan.POSE_COUNT] - state[: plan.POSE_COUNT]).square().mean(-1).sqrt()
+            costs += (
+                JUMP_COST
+                * (knots[:, knot, : plan.POSE_COUNT] - state[: plan.POSE_COUNT]).square().mean(-1).sqrt()
+            )
     if wish.past is None and wish.gait is None:
         costs += ABRUPT_START_COST * effort[:, 0]
     if wish.goes_on:

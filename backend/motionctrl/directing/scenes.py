@@ -10,11 +10,30 @@ from motionctrl.core.errors import MotionCtrlError
 from motionctrl.core.likeness import pose_distances
 from motionctrl.core.parts import parts_named
 from motionctrl.core.placement import origin_of, placed
-from motionctrl.core.requests import MAX_SECONDS, MAX_SEED, MIN_SECONDS, Generate, Preview, Result, Step, check_frames, has_words, tidy
+from motionctrl.core.requests import (
+    MAX_SECONDS,
+    MAX_SEED,
+    MIN_SECONDS,
+    Generate,
+    Preview,
+    Result,
+    Step,
+    check_frames,
+    has_words,
+    tidy,
+)
 from motionctrl.core.seams import held
 from motionctrl.directing import loops, paths
 from motionctrl.directing.acting import act, natural_frames
-from motionctrl.directing.bridging import at_rate, bridge_seconds, fill, head_of, model_intervals, placed_after, tail_of
+from motionctrl.directing.bridging import (
+    at_rate,
+    bridge_seconds,
+    fill,
+    head_of,
+    model_intervals,
+    placed_after,
+    tail_of,
+)
 from motionctrl.directing.meanwhile import layered
 from motionctrl.directing.naming import name_of, notes_on
 from motionctrl.directing.planning import Wish
@@ -30,11 +49,15 @@ SETTLING = 0.6  # s added to a step of free length that must end in a given pose
 def generate(networks: Networks, request: Generate) -> Task:
     steps = _steps_of(networks, request)
     if request.path is not None and len(steps) > 1:
-        raise MotionCtrlError(f"A path takes one action, but the prompt has {len(steps)} steps; keep the one that travels.")
+        raise MotionCtrlError(
+            f"A path takes one action, but the prompt has {len(steps)} steps; keep the one that travels."
+        )
     scene = Scene(networks, request, steps)
     if request.loop and len(steps) == 1 and steps[0].locked is None:
         wish, chance = scene.wish_for(steps[0])
-        clip = yield from scene.progress.of(loops.cycle(networks, wish, steps[0].seconds, request.fps, chance))
+        clip = yield from scene.progress.of(
+            loops.cycle(networks, wish, steps[0].seconds, request.fps, chance)
+        )
         scene.add(steps[0], clip)
     else:
         yield from scene.play()
@@ -113,7 +136,9 @@ class Scene:
             return placed_after(past, locked, 1 / self.fps)
         count = round(bridge_seconds(past, locked) * self.fps)
         locked = placed_after(past, locked, (count + 1) / self.fps)
-        bridge = yield from fill(self.networks, Wish(), past, locked, count, self.fps, np.random.default_rng(step.seed))
+        bridge = yield from fill(
+            self.networks, Wish(), past, locked, count, self.fps, np.random.default_rng(step.seed)
+        )
         # The transition counts as part of the step before, so that the locked step keeps its own frames.
         if not self.clips:
             return concatenate([bridge, locked])
@@ -124,31 +149,46 @@ class Scene:
 
 def _wish(request: Generate, prompt: str) -> Wish:
     angle = np.radians(request.direction)
-    gait = None if request.speed is None else (request.speed * float(np.sin(angle)), request.speed * float(np.cos(angle)))
+    gait = (
+        None
+        if request.speed is None
+        else (request.speed * float(np.sin(angle)), request.speed * float(np.cos(angle)))
+    )
     parts = {parts_named(name): tidy(text) for name, text in request.parts.items()}
     return Wish(tidy(prompt), parts, request.left_handed, gait=gait)
 
 
 def _steps_of(networks: Networks, request: Generate) -> list[Step]:
     """The steps, each with a seed of its own, sharing out the request's length where it has one."""
-    prompts = split_steps(networks, request.prompt) if has_words(request.prompt) and not request.steps else [""]
+    prompts = (
+        split_steps(networks, request.prompt) if has_words(request.prompt) and not request.steps else [""]
+    )
     steps = [
         step if step.seed is not None else replace(step, seed=(request.seed + 7919 * number) % (MAX_SEED + 1))
         for number, step in enumerate(request.steps or map(Step, prompts))
     ]
     fixed = [step.locked.seconds if step.locked is not None else step.seconds for step in steps]
     if sum(filter(None, fixed)) > MAX_SECONDS:
-        raise MotionCtrlError(f"The steps last {sum(filter(None, fixed)):g} s together; the limit is {MAX_SECONDS}.")
+        raise MotionCtrlError(
+            f"The steps last {sum(filter(None, fixed)):g} s together; the limit is {MAX_SECONDS}."
+        )
     free = [number for number, seconds in enumerate(fixed) if seconds is None]
     if request.seconds is None or not free:
         return steps
     frames = round((request.seconds - sum(filter(None, fixed))) * request.fps)
     least = int(np.ceil(MIN_SECONDS * request.fps)) if len(free) > 1 else 0
     if frames < max(1, least * len(free)):
-        raise MotionCtrlError(f"{request.seconds:g} s is too short for {len(steps)} steps; lengthen it, or drop some.")
+        raise MotionCtrlError(
+            f"{request.seconds:g} s is too short for {len(steps)} steps; lengthen it, or drop some."
+        )
     chance = np.random.default_rng(request.seed)
-    wanted = [natural_frames(networks, _wish(request, steps[n].prompt), chance) if len(free) > 1 else 1 for n in free]
+    wanted = [
+        natural_frames(networks, _wish(request, steps[n].prompt), chance) if len(free) > 1 else 1
+        for n in free
+    ]
     shares = least + np.diff((np.cumsum([0, *wanted]) / sum(wanted) * (frames - least * len(free))).round())
     for number, share in zip(free, shares.tolist(), strict=True):
-        steps[number] = replace(steps[number], seconds=min(max(share / request.fps, MIN_SECONDS), MAX_SECONDS))
+        steps[number] = replace(
+            steps[number], seconds=min(max(share / request.fps, MIN_SECONDS), MAX_SECONDS)
+        )
     return steps

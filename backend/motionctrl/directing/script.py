@@ -1,43 +1,53 @@
 """Reading a paragraph as steps in order. This only cuts text; what each step does is the model's choice."""
 
 import re
+from functools import partial
 
 from motionctrl.core.errors import MotionCtrlError
 from motionctrl.core.requests import MAX_STEP_CHARACTERS, MAX_STEPS, has_words, tidy
 from motionctrl.data.actions import verb_forms
 from motionctrl.model.networks import Networks
+from motionctrl.model.phrases import SURE_OF_ACTION
 
-_SEQUENCE = r"then|after that|after which|afterwards?|following that|finally|lastly|at last|later|followed by|next(?=,| s?he\b| they\b)"
-_SURE_BREAK = re.compile(rf"[\n;→]|-+>|(?:\band )?\b(?:{_SEQUENCE})\b|(?<!right )\bbefore(?= (?:\w+ly )?\w+ing\b| s?he\b| they\b)", re.IGNORECASE)
-_POSSIBLE_BREAK = re.compile(r"([.!?]+ (?:and |next )?|, (?:and )?| and | & )", re.IGNORECASE)
-_FILLER = re.compile(r"^(?:[\W_]|\d+[.)] |(?:and|first|next|now|also|to (?:start|finish|begin))\b|(?:starts?|begins?|ends?|finish(?:es)?) (?:by|with)\b)+", re.IGNORECASE)
-_SUBJECT = re.compile(r"^(?:(?:s?he|they|it|(?:the|an?|our|my) \w+(?: \w+)??) )?(?:(?:\w+ly|also|now|just) )?(?=(\w+))", re.IGNORECASE)
-_BEFORE_FIRST = re.compile(r"\bbefore (\w+ing\b[^,.;]*), ([^,.;]+)", re.IGNORECASE)
-_AFTER_FIRST = re.compile(r"(?:^|(?<=[.;] ))after (\w+ing\b[^,.;]*),", re.IGNORECASE)
-_AFTER_LAST = re.compile(r"^(.+) after (\w+ing\b.*)$", re.IGNORECASE)
-# Cosines to the nearest known action.
-AN_ACTION = 0.55  # a fragment below this is only a remark on its neighbour
-ONE_ACTION = 0.8  # two fragments whose whole is above this are one action
+_pattern = partial(re.compile, flags=re.IGNORECASE)
+_SURE_BREAK = _pattern(
+    r"[\n;→]|-{1,2}>"
+    r"|(?:\band )?\b(?:then|after that|after which|afterwards?|following that|finally|lastly|followed by)\b"
+    r"|\b(?:next|later)(?=,| s?he\b| they\b)"
+    r"|\bbefore(?= (?:\w+ly )?\w+ing\b| s?he\b| they\b)"
+)
+_POSSIBLE_BREAK = _pattern(r"([.!?]+ (?:and )?|, (?:and )?| and | & )")
+_FILLER = _pattern(
+    r"^(?:[\W_]|\d+[.)] |(?:and|first|next|later|now|also|at last|to (?:start|finish|begin))\b"
+    r"|(?:starts?|begins?|ends?|finish(?:es)?) (?:by|with)\b)+"
+)
+_BEFORE_FIRST = _pattern(r"(?:^|(?<=[.;] ))before (\w+ing\b[^,.;]{0,200}), ([^,.;]+)")
+_AFTER_FIRST = _pattern(r"(?:^|(?<=[.;] ))after (\w+ing\b[^,.;]{0,200}),")
+_AFTER_LAST = _pattern(r" after (?=\w+ing\b)")
+SUBJECT_WORDS = 4  # at most, before a new sentence's verb
+AN_ACTION = 0.45  # a fragment whose wording is less familiar is only a remark on its neighbour
 
 
 def split_steps(networks: Networks, paragraph: str) -> list[str]:
     text = _AFTER_FIRST.sub(r"\1;", _BEFORE_FIRST.sub(r"\2; \1", tidy(paragraph)))
     clauses = [clause for clause in map(_bare, _SURE_BREAK.split(text)) if has_words(clause)]
     _check_size(len(clauses), 0)
-    steps = [step for clause in clauses for piece in _split_clause(networks, clause) for step in _in_order(networks, piece)]
-    _check_size(len(steps), max(map(len, steps), default=0))
-    return steps or [text]
+    pieces = [piece for clause in clauses for piece in _split_clause(networks, clause)]
+    _check_size(len(pieces), max(map(len, pieces), default=0))
+    return [step for piece in pieces for step in _in_order(networks, piece)] or [text]
 
 
 def _check_size(count: int, longest: int) -> None:
     if count > MAX_STEPS:
         raise MotionCtrlError(f"The prompt has {count} steps; the limit is {MAX_STEPS}.")
     if longest > MAX_STEP_CHARACTERS:
-        raise MotionCtrlError(f"One step of the prompt has {longest:,} characters; the limit is {MAX_STEP_CHARACTERS:,}.")
+        raise MotionCtrlError(
+            f"One step of the prompt has {longest:,} characters; the limit is {MAX_STEP_CHARACTERS:,}."
+        )
 
 
 def _bare(fragment: str) -> str:
-    return _FILLER.sub("", fragment).strip(" ,.;:!?")
+    return _FILLER.sub("", fragment).strip(" ,.;:!?\"'\u201d\u2019")
 
 
 def _split_clause(networks: Networks, clause: str) -> list[str]:
@@ -55,25 +65,26 @@ def _split_clause(networks: Networks, clause: str) -> list[str]:
 
 
 def _starts_another(networks: Networks, step: str, link: str, fragment: str) -> bool:
-    opening = _SUBJECT.match(fragment)
-    continues_a_list = step.split()[0].endswith("ing") and fragment.partition(" ")[0].endswith("ing")
-    if not continues_a_list and not (opening and {opening[1].lower(), *fragment.lower().split()[1:3]} & verb_forms()):
+    earlier, later = (re.findall(r"[\w-]+", text.lower()) for text in (step, fragment))
+    if not (earlier and later):
+        return False
+    lists_labels = earlier[0].endswith("ing") and later[0].endswith("ing")
+    has_subject = later[0] in ("he", "she", "they", "it", "the", "a", "an") or later[0].endswith("ly")
+    opening = later[: SUBJECT_WORDS + 1 if has_subject else 1]
+    if not lists_labels and not (verb_forms() & set(earlier) and verb_forms() & set(opening)):
         return False
     before, after = networks.read(step).familiarity, networks.read(fragment).familiarity
-    if min(before.to_action, after.to_action) < AN_ACTION:
+    if min(before.wording, after.wording) < AN_ACTION:
         return False
-    if link[0] in ".!?":
+    if link.strip() not in ("and", "&"):
         return True
-    return before.action != after.action and not _is_one_action(networks, step + link + fragment, step, fragment)
-
-
-def _is_one_action(networks: Networks, whole: str, *halves: str) -> bool:
-    return networks.read(whole).familiarity.to_action > ONE_ACTION
+    whole = networks.read(step + link + fragment).familiarity
+    is_compound = [before.action, after.action, whole.action] in networks.phrases.settings.compounds
+    return before.action != after.action and not is_compound
 
 
 def _in_order(networks: Networks, step: str) -> list[str]:
-    """ "Bows after waving" is a wave, then a bow."""
-    match = _AFTER_LAST.match(step)
-    halves = [match[2], match[1]] if match else []
-    separate = halves and all(networks.read(half).familiarity.to_action > AN_ACTION for half in halves)
-    return halves if separate and not _is_one_action(networks, step, *halves) else [step]
+    """A step such as "bows after waving" is a wave, then a bow."""
+    halves = _AFTER_LAST.split(step)[::-1]
+    separate = len(halves) == 2 and networks.read(halves[0]).familiarity.to_action > SURE_OF_ACTION
+    return halves if separate else [step]

@@ -18,7 +18,13 @@ from motionctrl.core.errors import MotionCtrlError
 from motionctrl.core.requests import Between, Describe, Edit, Generate, Join, Reconstruct, Request
 from motionctrl.engine import MotionCtrl
 
-PROMPTS = ("marches across the yard", "shakes a fist", "jumps over a log", "sways to a slow song", "bends to tie a shoe")
+PROMPTS = (
+    "marches across the yard",
+    "shakes a fist",
+    "jumps over a log",
+    "sways to a slow song",
+    "bends to tie a shoe",
+)
 SCENE = "walks forward, looks around, picks up a box, turns around, then runs away"
 
 
@@ -29,10 +35,18 @@ def run_benchmarks(weights: Path | None, device: str | None) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         connection = Path(scratch, "connection.json")
         began = time.perf_counter()
-        subprocess.run([*command, "generate", PROMPTS[0], "--seconds=5", f"-o{scratch}/clip.npz", *options], check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(
+            [*command, "generate", PROMPTS[0], "--seconds=5", f"-o{scratch}/clip.npz", *options],
+            check=True,
+            stdout=subprocess.DEVNULL,
+        )
         print(f"command line, 5 s clip, from a cold start: {time.perf_counter() - began:.1f} s")
         began = time.perf_counter()
-        with subprocess.Popen([*command, "serve", *options], stdout=subprocess.PIPE, env={**os.environ, "MOTIONCTRL_CONNECTION": str(connection)}) as backend:
+        with subprocess.Popen(
+            [*command, "serve", *options],
+            stdout=subprocess.PIPE,
+            env={**os.environ, "MOTIONCTRL_CONNECTION": str(connection)},
+        ) as backend:
             try:
                 if not (backend.stdout and backend.stdout.readline()):
                     raise MotionCtrlError("The backend did not start.")
@@ -40,9 +54,16 @@ def run_benchmarks(weights: Path | None, device: str | None) -> None:
                 print(f"{'median seconds':34}{'Python':>8}{'socket':>8}{'first frames':>14}")
                 for label, (make, repeats) in _tasks(engine).items():
                     direct = [_through_python(engine, make(n)) for n in range(repeats)]
-                    total, first = zip(*(_through_socket(connection, make(n)) for n in range(repeats)), strict=True)
-                    print(f"{label:34}{statistics.median(direct):8.2f}{statistics.median(total):8.2f}{statistics.median(first):14.2f}", flush=True)
-                print(f"backend memory afterwards: {psutil.Process(backend.pid).memory_info().rss / 1e6:.0f} MB")
+                    total, first = zip(
+                        *(_through_socket(connection, make(n)) for n in range(repeats)), strict=True
+                    )
+                    print(
+                        f"{label:34}{statistics.median(direct):8.2f}{statistics.median(total):8.2f}{statistics.median(first):14.2f}",
+                        flush=True,
+                    )
+                print(
+                    f"backend memory afterwards: {psutil.Process(backend.pid).memory_info().rss / 1e6:.0f} MB"
+                )
             finally:
                 backend.terminate()
 

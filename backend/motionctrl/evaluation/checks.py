@@ -6,7 +6,7 @@ import numpy as np
 
 from motionctrl.evaluation.geometry import SIDES, SIGN, Geometry, episodes, swings
 
-Check = Callable[[Geometry], bool]
+Check = Callable[[Geometry], bool | np.bool_]
 SidedCheck = Callable[[Geometry, str], bool]
 
 
@@ -138,7 +138,9 @@ def hand_on_hip(g: Geometry, side: str) -> np.ndarray:
 
 def crosses_arms(g: Geometry) -> bool:
     left, right = g.offset("left_wrist", "spine3"), g.offset("right_wrist", "spine3")
-    at_chest = (np.maximum(abs(left[:, 1]), abs(right[:, 1])) < 0.22) & (np.maximum(left[:, 2], right[:, 2]) < 0.32)
+    at_chest = (np.maximum(abs(left[:, 1]), abs(right[:, 1])) < 0.22) & (
+        np.maximum(left[:, 2], right[:, 2]) < 0.32
+    )
     return g.lasts(at_chest & (left[:, 0] < right[:, 0]), 0.5)
 
 
@@ -270,6 +272,9 @@ PARTS: dict[str, tuple[str, SidedCheck]] = {
     "hand_on_hip": ("arm", lambda g, side: g.lasts(hand_on_hip(g, side), 0.5)),
     "kick": ("leg", kicks),
     "knee_up": ("leg", lambda g, side: g.lasts(g.offset(f"{side}_knee", f"{side}_hip")[:, 1] > -0.18, 0.2)),
-    "lean_forward": ("torso", lambda g, _: g.lasts((g.lean > 20) & (g.offset("neck", "pelvis")[:, 2] > 0), 0.4)),
+    "lean_forward": (
+        "torso",
+        lambda g, _: g.lasts((g.lean > 20) & (g.offset("neck", "pelvis")[:, 2] > 0), 0.4),
+    ),
     "look_around": ("torso", lambda g, _: looks_around(g)),
 }

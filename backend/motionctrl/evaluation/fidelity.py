@@ -15,7 +15,18 @@ from motionctrl.evaluation.trials import Figures, Trials
 CONTEXT, GAP, PREDICTED = 20, 30, 20  # frames
 GAP_STRIDE = 140  # frames between the windows taken from a clip
 SEAM_REACH, AROUND = 3, 20  # frames to each side that count as a seam, and as the frames around it
-LOOPS = ("walks forward", "jogs", "runs forward", "sidesteps to the left", "sneaks", "stands still", "dances", "does jumping jacks", "waves", "crawls")
+LOOPS = (
+    "walks forward",
+    "jogs",
+    "runs forward",
+    "sidesteps to the left",
+    "sneaks",
+    "stands still",
+    "dances",
+    "does jumping jacks",
+    "waves",
+    "crawls",
+)
 
 
 def tokenizer(trials: Trials) -> Figures:
@@ -24,7 +35,10 @@ def tokenizer(trials: Trials) -> Figures:
     for clip in trials.val_clips():
         pair = [_on_the_spot(version) for version in (clip, trials.clip_of(Reconstruct(clip)))]
         errors.append(np.linalg.norm(pair[0].positions - pair[1].positions, axis=-1).mean(1))
-        turns = [rot.matrix_to_quaternion(version.world_matrices[:, [JOINT["pelvis"], JOINT["head"]]]) for version in pair]
+        turns = [
+            rot.matrix_to_quaternion(version.world_matrices[:, [JOINT["pelvis"], JOINT["head"]]])
+            for version in pair
+        ]
         angles.append(np.degrees(rot.angle_between(*turns)))
     pelvis, head = np.concatenate(angles).mean(0)
     return {"joint error (mm)": 1000 * np.concatenate(errors).mean(), "pelvis (°)": pelvis, "head (°)": head}
@@ -38,9 +52,16 @@ def gaps(trials: Trials) -> Figures:
             real = clip[start : start + 2 * CONTEXT + GAP]
             past, middle, future = real[:CONTEXT], real[CONTEXT:-CONTEXT], real[-CONTEXT:]
             slerp = mix(held(past[-1:], GAP), held(future[:1], GAP), np.arange(1, GAP + 1) / (GAP + 1))
-            request = Edit(concatenate([past, slerp, future]), start=CONTEXT / MODEL_FPS, end=(CONTEXT + GAP) / MODEL_FPS, seed=next(trials.seeds))
+            request = Edit(
+                concatenate([past, slerp, future]),
+                start=CONTEXT / MODEL_FPS,
+                end=(CONTEXT + GAP) / MODEL_FPS,
+                seed=next(trials.seeds),
+            )
             made = trials.clip_of(request)[CONTEXT:-CONTEXT]
-            following = trials.clip_of(Generate(seconds=(PREDICTED + 1) / MODEL_FPS, seed=next(trials.seeds), past=past))[1:]
+            following = trials.clip_of(
+                Generate(seconds=(PREDICTED + 1) / MODEL_FPS, seed=next(trials.seeds), past=past)
+            )[1:]
             filled.append(_error(made, middle))
             slerped.append(_error(slerp, middle))
             predicted.append(_error(following, middle[:PREDICTED]))
@@ -65,7 +86,10 @@ def seams(trials: Trials) -> Figures:
         ends = np.cumsum([round((step.seconds or 0) * MODEL_FPS) for step in result.steps])
         found["scene steps"] += [(result.clip, end) for end in ends[:-1] if result.clip]
     for number, prompt in enumerate(LOOPS * trials.takes):
-        first, second = trials.clip(prompt, seconds=3), trials.clip(LOOPS[(3 * number + 1) % len(LOOPS)], seconds=3)
+        first, second = (
+            trials.clip(prompt, seconds=3),
+            trials.clip(LOOPS[(3 * number + 1) % len(LOOPS)], seconds=3),
+        )
         joined = trials.clip_of(Join(first, second, seed=next(trials.seeds)))
         found["joins"] += [(joined, len(first)), (joined, len(joined) - len(second))]
         loop = trials.clip(prompt, loop=True)
@@ -100,7 +124,11 @@ def paths(trials: Trials) -> Figures:
             distances.append(np.linalg.norm(clip.pelvis[:, None, ::2] - points, axis=-1).min(1).mean())
             misses.append(np.linalg.norm(clip.pelvis[-1, ::2] - points[-1]))
             slides.append(quality.mean_slide(clip))
-    return {"pelvis from the path (cm)": 100 * np.mean(distances), "from its end (cm)": 100 * np.mean(misses), "slide, median clip (cm/s)": np.median(slides)}
+    return {
+        "pelvis from the path (cm)": 100 * np.mean(distances),
+        "from its end (cm)": 100 * np.mean(misses),
+        "slide, median clip (cm/s)": np.median(slides),
+    }
 
 
 def _on_the_spot(clip: Clip) -> Clip:

@@ -23,7 +23,10 @@ CHECKED_AS = {
     **dict.fromkeys(("climb_up", "climb_ladder"), "climb"),
     **dict.fromkeys(("salsa", "ballet"), "dance"),
     **{"step_aside": "sidestep", "jump_thrice": "jump_three_times", "boxing": "punch", "crouching": "crouch"},
-    **{f"steps_forward_{count}": f"{word}_steps" for count, word in enumerate(("two", "three", "four"), start=2)},
+    **{
+        f"steps_forward_{count}": f"{word}_steps"
+        for count, word in enumerate(("two", "three", "four"), start=2)
+    },
 }
 
 
@@ -43,7 +46,9 @@ def sides(trials: Trials) -> Figures:
 
 
 def manner(trials: Trials) -> Figures:
-    outcomes = [(key, checks.MANNER[key](Geometry(trials.clip(prompt)))) for key, prompt in trials.each("manner")]
+    outcomes = [
+        (key, checks.MANNER[key](Geometry(trials.clip(prompt)))) for key, prompt in trials.each("manner")
+    ]
     return tally("pace or count as asked", outcomes)
 
 
@@ -69,7 +74,11 @@ def scenes(trials: Trials) -> Figures:
         assert result.clip is not None
         ends = np.cumsum([0] + [round((step.seconds or 0) * result.clip.fps) for step in result.steps])
         turns = zip(scene["steps"], ends, ends[1:], strict=False)
-        wrong = [key for key, a, z in turns if not checks.ACTIONS[key](Geometry(result.clip[max(0, a - LEAD_FRAMES) : z]))]
+        wrong = [
+            key
+            for key, a, z in turns
+            if not checks.ACTIONS[key](Geometry(result.clip[max(0, a - LEAD_FRAMES) : z]))
+        ]
         wrong = wrong if len(result.steps) == len(scene["steps"]) else ["split"]
         outcomes.append((wrong[0] if wrong else "", not wrong))
     return tally("scenes in order", outcomes)
@@ -80,7 +89,10 @@ def honesty(trials: Trials) -> Figures:
         return 100 * float(np.mean([bool(trials.engine.run(Split(prompt)).notes) for prompt in prompts]))
 
     known = [prompt for prompts in trials.prompts["actions"].values() for prompt in prompts]
-    return {"unknown prompts flagged (%)": flagged(trials.prompts["unknown"]["prompts"]), "known prompts flagged (%)": flagged(known)}
+    return {
+        "unknown prompts flagged (%)": flagged(trials.prompts["unknown"]["prompts"]),
+        "known prompts flagged (%)": flagged(known),
+    }
 
 
 def catalogue(trials: Trials) -> Figures:
@@ -90,8 +102,13 @@ def catalogue(trials: Trials) -> Figures:
     for key, action in catalogue_actions().items():
         if check := every_check.get(CHECKED_AS.get(key, key)):
             results = [trials.generate(action.name) for _ in range(CATALOGUE_TAKES * trials.takes)]
-            scores[key] = round(float(np.mean([check(Geometry(result.clip)) for result in results if result.clip])), 2)
+            scores[key] = round(
+                float(np.mean([bool(check(Geometry(result.clip))) for result in results if result.clip])), 2
+            )
             named += [result.name == action.name for result in results]
     with replacing(trials.engine.weights / SCORES_FILE) as scratch:
         scratch.write_text(json.dumps(scores, indent=1) + "\n", encoding="utf-8")
-    return {f"success by name, over {len(scores)} actions (%)": 100 * np.mean(list(scores.values())), "named back exactly (%)": 100 * np.mean(named)}
+    return {
+        f"success by name, over {len(scores)} actions (%)": 100 * np.mean(list(scores.values())),
+        "named back exactly (%)": 100 * np.mean(named),
+    }

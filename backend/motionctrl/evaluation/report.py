@@ -8,7 +8,9 @@ from motionctrl.evaluation import fidelity, following
 from motionctrl.evaluation.trials import Trials
 
 
-def report(engine: MotionCtrl, suites: Sequence[str], prompt_set: str, corpus: Path | None, seed: int, takes: int) -> None:
+def report(
+    engine: MotionCtrl, suites: Sequence[str], prompt_set: str, corpus: Path | None, seed: int, takes: int
+) -> None:
     for name in suites:
         suite = getattr(following, name, None) or getattr(fidelity, name)
         figures = suite(Trials(engine, prompt_set, corpus, seed, takes))

@@ -27,7 +27,12 @@ class Given:
 
 
 def decode_steps(
-    model: LanguageModel, tokenizer: Tokenizer, brief: Brief, lead: torch.Tensor, noise: torch.Tensor, given: Given | None = None
+    model: LanguageModel,
+    tokenizer: Tokenizer,
+    brief: Brief,
+    lead: torch.Tensor,
+    noise: torch.Tensor,
+    given: Given | None = None,
 ) -> Iterator[torch.Tensor]:
     """Yield each step's (takes, 5, layers) codes.
 
@@ -56,7 +61,9 @@ def decode_steps(
         if len(inputs) > POSITIONS:
             inputs, cache = inputs[-KEPT_POSITIONS:], DynamicCache()
         hidden = model(torch.stack(inputs[cache.get_seq_length() :], dim=1), cache=cache)[:, -1]
-        codes = tokenizer.quantize(model.to_latents(model.head.sample(hidden, previous, TEMPERATURE * noise[:, step], FLOW_STEPS)))
+        codes = tokenizer.quantize(
+            model.to_latents(model.head.sample(hidden, previous, TEMPERATURE * noise[:, step], FLOW_STEPS))
+        )
         if given:
             codes = torch.where(given.parts[:, None], given.codes[step], codes)
         previous = vectors(codes)

@@ -28,7 +28,9 @@ def encode(clip: Clip) -> np.ndarray:
     """(frames, 263) features of the clip at 20 fps. A frame's speeds are its step from the frame before."""
     clip = clip.resampled(MODEL_FPS)
     heading = headings(clip)
-    to_world = rot.quaternion_to_matrix(rot.about_y(heading))  # row vectors times it are in the heading's frame
+    to_world = rot.quaternion_to_matrix(
+        rot.about_y(heading)
+    )  # row vectors times it are in the heading's frame
     matrices = rot.quaternion_to_matrix(clip.rotations)
     matrices[:, PELVIS_CHILDREN] = to_world.swapaxes(1, 2)[:, None] @ clip.world_matrices[:, PELVIS_CHILDREN]
     velocities = steps(clip.positions) @ to_world

@@ -68,13 +68,19 @@ class MotionHead(nn.Module):
     def __init__(self, settings: LanguageSettings) -> None:
         super().__init__()
         size, width = PART_COUNT * settings.latent, settings.head_width
-        self.guess = nn.Sequential(nn.Linear(settings.width + size, width), ResidualBlock(width, settings.head_hidden))
+        self.guess = nn.Sequential(
+            nn.Linear(settings.width + size, width), ResidualBlock(width, settings.head_hidden)
+        )
         self.moments = zero_linear(width, 2 * size)
         self.read = nn.Linear(size + 2 * WAVES, width)
-        self.blocks = nn.Sequential(*(ResidualBlock(width, settings.head_hidden) for _ in range(settings.head_blocks)))
+        self.blocks = nn.Sequential(
+            *(ResidualBlock(width, settings.head_hidden) for _ in range(settings.head_blocks))
+        )
         self.write = zero_linear(width, size)
 
-    def expect(self, hidden: torch.Tensor, previous: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+    def expect(
+        self, hidden: torch.Tensor, previous: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         """The next step's mean and spread, and what the flow needs to know."""
         context = self.guess(torch.cat([hidden, previous], dim=-1))
         mean, spread = self.moments(context).float().chunk(2, dim=-1)
@@ -85,11 +91,15 @@ class MotionHead(nn.Module):
         learnt = self.write(self.blocks(context + self.read(torch.cat([state, waves(time, WAVES)], dim=-1))))
         return learnt.float() + state * ((2 * time - 1) / (time**2 + (1 - time) ** 2))[..., None]
 
-    def sample(self, hidden: torch.Tensor, previous: torch.Tensor, noise: torch.Tensor, steps: int) -> torch.Tensor:
+    def sample(
+        self, hidden: torch.Tensor, previous: torch.Tensor, noise: torch.Tensor, steps: int
+    ) -> torch.Tensor:
         mean, spread, context = self.expect(hidden, previous)
         state = noise
         for step in range(steps):
-            state = state + self.velocity(state, noise.new_full(noise.shape[:-1], step / steps), context) / steps
+            state = (
+                state + self.velocity(state, noise.new_full(noise.shape[:-1], step / steps), context) / steps
+            )
         return mean + spread * state
 
 
@@ -134,7 +144,9 @@ class LanguageModel(StoredModel):
         rows = rows_of(brief.plan - self.plan_mean) * traits_of(brief.planned)[:, None]
         goal = brief.goal.clone()
         goal[:, :POSE_COUNT] -= rows_of(self.plan_mean)[0, :POSE_COUNT] * goal[:, -2:-1]
-        whole = torch.cat([rows.flatten(1), brief.plan[:, -1:], brief.planned, brief.sentence / 2, goal], dim=1)
+        whole = torch.cat(
+            [rows.flatten(1), brief.plan[:, -1:], brief.planned, brief.sentence / 2, goal], dim=1
+        )
 
         frames = frames_of(brief.plan)[owner]
         moments = (step[..., None] * STEP_FRAMES + step.new_tensor(PLAN_MOMENTS)) / frames[..., None]
@@ -149,16 +161,22 @@ class LanguageModel(StoredModel):
         every = plans.new_ones(count, PART_COUNT, dtype=torch.bool)
         brief = Brief(plans, every, plans.new_zeros(count, TEXT_WIDTH), plans.new_zeros(count, STATE_WIDTH))
         owner = torch.arange(count, device=plans.device)[:, None].expand(-1, NAMING_STEPS)
-        return self.embed_given(vectors, every[owner]) + self.embed_brief(brief, owner, naming_steps(frames_of(plans)))
+        return self.embed_given(vectors, every[owner]) + self.embed_brief(
+            brief, owner, naming_steps(frames_of(plans))
+        )
 
     def embed_words(self, words: torch.Tensor) -> torch.Tensor:
         return self.backbone.get_input_embeddings()(words) * 20
 
     def word_logits(self, hidden: torch.Tensor) -> torch.Tensor:
-        return (hidden @ self.backbone.get_input_embeddings().weight.T).float()
+        return (hidden @ self.backbone.get_input_embeddings().get_parameter("weight").T).float()
 
-    def forward(self, embeddings: torch.Tensor, mask: torch.Tensor | None = None, cache: Cache | None = None) -> torch.Tensor:
-        output = self.backbone(inputs_embeds=embeddings, attention_mask=mask, cache=cache, use_cache=cache is not None)
+    def forward(
+        self, embeddings: torch.Tensor, mask: torch.Tensor | None = None, cache: Cache | None = None
+    ) -> torch.Tensor:
+        output = self.backbone(
+            inputs_embeds=embeddings, attention_mask=mask, cache=cache, use_cache=cache is not None
+        )
         return output.last_hidden_state
 
 
@@ -179,6 +197,7 @@ def small_llama(settings: LanguageSettings) -> PreTrainedModel:
         rope_parameters={"rope_type": "default", "rope_theta": 200.0},
         bos_token_id=START,
         eos_token_id=END,
-        attn_implementation="eager",  # faster than the fused kernel on so few positions
     )
-    return LlamaModel(config)
+    model = LlamaModel(config)
+    model.set_attn_implementation("eager")  # faster than the fused kernel on so few positions
+    return model

@@ -24,6 +24,7 @@ class Reading:
     side: str | None
     prompt: torch.Tensor  # the planner's view
     sentence: torch.Tensor
+    meaning: torch.Tensor
     familiarity: Familiarity
 
 
@@ -40,7 +41,11 @@ class Networks:
     def _read(self, prompt: str) -> Reading:
         words, mask = self.text([right_first(prompt)])
         sentence = sentence_vectors(words, mask)[0]
-        return Reading(first_side(prompt), self.planner.read_prompt(words, mask)[0], sentence, self.phrases.familiarity(sentence))
+        read = self.planner.read_prompt(words, mask)[0]
+        meaning = self.planner.meaning(read)
+        return Reading(
+            first_side(prompt), read, sentence, meaning, self.phrases.familiarity(sentence, meaning)
+        )
 
     def tensor(self, values: np.ndarray | torch.Tensor | list) -> torch.Tensor:
         return torch.as_tensor(values, dtype=torch.float32).to(self.device)

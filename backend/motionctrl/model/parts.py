@@ -13,7 +13,9 @@ PARTS = {**OWNED, "torso": ("neck", "left_collar", "right_collar", "head")}
 
 def _columns(own_joints: tuple[str, ...]) -> np.ndarray:
     rows = np.subtract(joints(*SPINE, *own_joints), 1)
-    return np.concatenate([humo.ROTATIONS[rows].ravel(), humo.POSITIONS[rows].ravel(), humo.ROOT, humo.CONTACTS])
+    return np.concatenate(
+        [humo.ROTATIONS[rows].ravel(), humo.POSITIONS[rows].ravel(), humo.ROOT, humo.CONTACTS]
+    )
 
 
 PART_COLUMNS = np.stack([_columns(own_joints) for own_joints in PARTS.values()])  # (5, 71)

@@ -5,42 +5,44 @@ from dataclasses import dataclass
 import torch
 from torch.nn.functional import normalize
 
+from motionctrl.model.planner import MEANING_WIDTH
 from motionctrl.model.stored import StoredModel
 from motionctrl.model.text import TEXT_WIDTH
+
+SURE_OF_ACTION = 0.8  # a `to_action` from which a prompt is taken to ask for that action
 
 
 @dataclass(frozen=True)
 class PhraseSettings:
-    actions: tuple[str, ...]  # the catalogue's key for each of the first vectors
-    others: int  # vectors after those, for the corpus's own captions
+    actions: list[str]  # the catalogue's keys
+    centres: int
+    # The first half, second half and whole of wordings like "bends down and picks it up", as actions.
+    compounds: list[list[str]]
 
 
 @dataclass(frozen=True)
 class Familiarity:
-    overall: float  # cosine to the nearest phrase of any kind
-    action: str  # the nearest action
-    to_action: float
+    wording: float  # cosine of the sentence vector to the nearest captions of any kind
+    action: str  # the catalogue's nearest action, by the planner's own reading
+    to_action: float  # the cosine to that
 
 
 class Phrases(StoredModel):
-    """Cluster centres of sentence vectors."""
-
     name = "phrases"
     settings_type = PhraseSettings
-    vectors: torch.Tensor
+    centres: torch.Tensor
+    meanings: torch.Tensor
 
     def __init__(self, settings: PhraseSettings) -> None:
         super().__init__(settings)
-        self.register_buffer("vectors", torch.zeros(len(settings.actions) + settings.others, TEXT_WIDTH))
+        self.register_buffer("centres", torch.zeros(settings.centres, TEXT_WIDTH))
+        self.register_buffer("meanings", torch.zeros(len(settings.actions), MEANING_WIDTH))
 
-    def familiarity(self, sentence: torch.Tensor) -> Familiarity:
-        cosines = self._cosines(sentence)
-        best = cosines[: len(self.settings.actions)].max(0)
-        return Familiarity(cosines.max().item(), self.settings.actions[int(best.indices)], best.values.item())
+    def familiarity(self, sentence: torch.Tensor, meaning: torch.Tensor) -> Familiarity:
+        wording = (self.centres @ normalize(sentence, dim=-1)).max().item()
+        best = (self.meanings @ meaning).max(0)
+        return Familiarity(wording, self.settings.actions[int(best.indices)], best.values.item())
 
-    def nearest_actions(self, sentence: torch.Tensor) -> list[str]:
-        order = self._cosines(sentence)[: len(self.settings.actions)].argsort(descending=True)
-        return list(dict.fromkeys(self.settings.actions[index] for index in order.tolist()))
-
-    def _cosines(self, sentence: torch.Tensor) -> torch.Tensor:
-        return self.vectors @ normalize(sentence, dim=-1)
+    def nearest_actions(self, meaning: torch.Tensor) -> list[str]:
+        order = (self.meanings @ meaning).argsort(descending=True)
+        return [self.settings.actions[index] for index in order.tolist()]

@@ -29,13 +29,31 @@ _POSE = [
     ("clearance", 0.7, LEGS),
     *[(f"neck_{axis}", 0.12, ("torso",)) for axis in "xyz"],
     *[(f"{joint}_facing_{axis}", 0.3, ("torso",)) for joint in ("spine3", "head") for axis in "xy"],
-    *[(f"{s}_{joint}_{axis}", unit, (f"{s}_arm",)) for s in SIDES for joint, unit in (("wrist", 0.16), ("elbow", 0.14)) for axis in "xyz"],
+    *[
+        (f"{s}_{joint}_{axis}", unit, (f"{s}_arm",))
+        for s in SIDES
+        for joint, unit in (("wrist", 0.16), ("elbow", 0.14))
+        for axis in "xyz"
+    ],
     ("hand_gap", 0.2, ARMS),
-    *[(f"{s}_{joint}_{axis}", 0.16, (f"{s}_leg",)) for s in SIDES for joint in ("ankle", "knee") for axis in "xyz"],
+    *[
+        (f"{s}_{joint}_{axis}", 0.16, (f"{s}_leg",))
+        for s in SIDES
+        for joint in ("ankle", "knee")
+        for axis in "xyz"
+    ],
 ]
 _EFFORT = [
-    *[(f"{s}_{name}", unit, (f"{s}_arm",)) for s in SIDES for name, unit in (("wrist_speed", 0.4), ("wrist_ripple", 0.05))],
-    *[(f"{s}_{name}", unit, (f"{s}_leg",)) for s in SIDES for name, unit in (("ankle_speed", 0.5), ("contact", 0.6))],
+    *[
+        (f"{s}_{name}", unit, (f"{s}_arm",))
+        for s in SIDES
+        for name, unit in (("wrist_speed", 0.4), ("wrist_ripple", 0.05))
+    ],
+    *[
+        (f"{s}_{name}", unit, (f"{s}_leg",))
+        for s in SIDES
+        for name, unit in (("ankle_speed", 0.5), ("contact", 0.6))
+    ],
     ("head_speed", 0.6, ("torso",)),
     ("bounce", 0.25, LEGS),
 ]
@@ -133,10 +151,15 @@ def clearance_of(knots: torch.Tensor) -> torch.Tensor:
     return (knots[..., TRAIT["clearance"]] * _UNITS[TRAIT["clearance"]]).sinh() * CLEARANCE_UNIT
 
 
-def states(now: torch.Tensor, before: torch.Tensor, known: torch.Tensor, moving: torch.Tensor) -> torch.Tensor:
+def states(
+    now: torch.Tensor, before: torch.Tensor, known: torch.Tensor, moving: torch.Tensor
+) -> torch.Tensor:
     """(..., STATE_WIDTH) from two frames' traits. Where `moving` is false only the pose is known."""
     known, moving = known[..., None].float(), (known & moving)[..., None].float()
-    pose, change = now[..., :POSE_COUNT].float() * known, 3 * (now - before)[..., :POSE_COUNT].float() * moving
+    pose, change = (
+        now[..., :POSE_COUNT].float() * known,
+        3 * (now - before)[..., :POSE_COUNT].float() * moving,
+    )
     pose[..., GAIT] *= moving
     return torch.cat([pose, change, known, moving], dim=-1)
 
@@ -156,7 +179,9 @@ def travel_between(start: torch.Tensor, end: torch.Tensor) -> torch.Tensor:
     """From two (..., 3) places as (x, z, heading): how far left, forward and round the second lies."""
     x, z, turn = (end - start).unbind(-1)
     cos, sin = start[..., 2].cos(), start[..., 2].sin()
-    return torch.stack([2 * (x * cos - z * sin).asinh(), 2 * (x * sin + z * cos).asinh(), turn.asinh()], dim=-1)
+    return torch.stack(
+        [2 * (x * cos - z * sin).asinh(), 2 * (x * sin + z * cos).asinh(), turn.asinh()], dim=-1
+    )
 
 
 def gait_of(plans: torch.Tensor) -> torch.Tensor:
@@ -172,7 +197,9 @@ def refresh_hand_gap(rows: torch.Tensor) -> None:
     """Make the gap between the hands, in (..., 10, 47) rows, agree with the wrists again."""
     left, right = (rows[..., :KNOTS, TRAIT[f"{side}_wrist_x"] :][..., :3] for side in SIDES)
     gap = (left - right).norm(dim=-1) * _UNITS[TRAIT["left_wrist_x"]] / _UNITS[TRAIT["hand_gap"]]
-    rows[..., TRAIT["hand_gap"]] = torch.cat([gap, gap.amax(-1, keepdim=True), gap.amin(-1, keepdim=True)], dim=-1)
+    rows[..., TRAIT["hand_gap"]] = torch.cat(
+        [gap, gap.amax(-1, keepdim=True), gap.amin(-1, keepdim=True)], dim=-1
+    )
 
 
 def plan_of(clip: Clip) -> torch.Tensor:

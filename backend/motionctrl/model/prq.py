@@ -53,10 +53,14 @@ class Tokenizer(StoredModel):
         super().__init__(settings)
         width = settings.width
         self.read = nn.ModuleList(nn.Linear(WINDOW * PART_WIDTH, width) for _ in range(PART_COUNT))
-        self.encoder = nn.Sequential(*(ResidualBlock(width, width * 3 // 2, r) for r in settings.encoder_reaches))
+        self.encoder = nn.Sequential(
+            *(ResidualBlock(width, width * 3 // 2, r) for r in settings.encoder_reaches)
+        )
         self.to_latent = nn.Linear(width, settings.latent)
         self.from_latent = nn.ModuleList(nn.Linear(settings.latent, width) for _ in range(PART_COUNT))
-        self.decoder = nn.Sequential(*(ResidualBlock(width, width * 3 // 2, r) for r in settings.decoder_reaches))
+        self.decoder = nn.Sequential(
+            *(ResidualBlock(width, width * 3 // 2, r) for r in settings.decoder_reaches)
+        )
         self.write = nn.ModuleList(nn.Linear(width, WINDOW * PART_WIDTH) for _ in range(PART_COUNT))
         self.register_buffer("mean", torch.zeros(humo.WIDTH))
         self.register_buffer("codebooks", torch.zeros(settings.layers, settings.codes, settings.latent))
@@ -89,7 +93,9 @@ class Tokenizer(StoredModel):
 
     def decode_parts(self, latents: torch.Tensor) -> torch.Tensor:
         """(batch, steps, 5, latent) to (batch, frames, 5, 71)."""
-        state = torch.stack([lift(part) for lift, part in zip(self.from_latent, latents.unbind(2), strict=True)])
+        state = torch.stack(
+            [lift(part) for lift, part in zip(self.from_latent, latents.unbind(2), strict=True)]
+        )
         state = self.decoder(state)
         windows = torch.stack([write(part) for write, part in zip(self.write, state, strict=True)], dim=2)
         early, late = windows.float().unflatten(-1, (2, STEP_FRAMES, PART_WIDTH)).movedim(2, -2).unbind(2)

@@ -2,13 +2,28 @@
 
 import re
 
-_OPPOSITE = {"left": "right", "right": "left", "counterclockwise": "clockwise", "clockwise": "counterclockwise"}
-_SIDE = re.compile(r"\b(?:(left|right)(?:wards?|most|handed)?|((?:counter|anti)[- ]?)?clock[- ]?wise)\b", re.IGNORECASE)
-_SURELY_A_SIDE = re.compile(r"\b(the|his|her|their|its|your|my|to|(turn|veer|strafe|sidestep)\w*) $", re.IGNORECASE)
+_OPPOSITE = {
+    "left": "right",
+    "right": "left",
+    "counterclockwise": "clockwise",
+    "clockwise": "counterclockwise",
+}
+_SIDE = re.compile(
+    r"\b(?:(left|right)(?:wards?|most|handed)?|((?:counter|anti)[- ]?)?clock[- ]?wise)\b", re.IGNORECASE
+)
+_SURELY_A_SIDE = re.compile(
+    r"\b(the|his|her|their|its|your|my|to|(turn|veer|strafe|sidestep)\w*) $", re.IGNORECASE
+)
 # What comes before, and what after, where the word means something else: "all right", "right away".
 _OTHER_SENSE = {
-    "right": (r"\b(all|just) $", r" (away|now|after|before|here|there|past|through|in front|next to|up to|back)\b"),
-    "left": (r"\b(has|have|had|is|was|are|were|he|she|they|nothing|\w+ (time|energy)) $", r" (behind|alone|off|the)\b"),
+    "right": (
+        r"\b(all|just) $",
+        r" (away|now|after|before|here|there|past|through|in front|next to|up to|back)\b",
+    ),
+    "left": (
+        r"\b(has|have|had|is|was|are|were|he|she|they|nothing|\w+ (time|energy)) $",
+        r" (behind|alone|off|the)\b",
+    ),
 }
 
 

@@ -22,7 +22,9 @@ def encoder_folder() -> Path:
     try:
         paths = [try_to_load_from_cache(ENCODER, name) or hf_hub_download(ENCODER, name) for name in FILES]
     except OSError as error:
-        raise MotionCtrlError(f"Cannot download {ENCODER} (90 MB, needed once): check the connection.") from error
+        raise MotionCtrlError(
+            f"Cannot download {ENCODER} (90 MB, needed once): check the connection."
+        ) from error
     return Path(str(paths[0])).parent
 
 

@@ -7,7 +7,16 @@ from tqdm import tqdm
 from motionctrl.data.actions import actions
 from motionctrl.data.packing import TrainingSet
 from motionctrl.model import humo
-from motionctrl.model.language import END, NAMING_STEPS, POSITIONS, START, Brief, LanguageModel, LanguageSettings, naming_steps
+from motionctrl.model.language import (
+    END,
+    NAMING_STEPS,
+    POSITIONS,
+    START,
+    Brief,
+    LanguageModel,
+    LanguageSettings,
+    naming_steps,
+)
 from motionctrl.model.parts import PART_COUNT
 from motionctrl.model.prq import STEP_FRAMES, Tokenizer
 from motionctrl.model.sides import swap_sides
@@ -32,17 +41,27 @@ class LanguageStage(Stage):
         super().__init__()
         self.run = run
         names = {key: (action.name, swap_sides(action.name)) for key, action in actions().items()}
-        vocabulary = ("<start>", "<end>", *sorted({w for pair in names.values() for n in pair for w in n.split()}))
+        vocabulary = (
+            "<start>",
+            "<end>",
+            *sorted({w for pair in names.values() for n in pair for w in n.split()}),
+        )
         self.model: LanguageModel = LanguageModel(LanguageSettings(vocabulary, tokenizer.settings.latent))
         self.sets = [
-            (WindowSampler(data), _latents(data, tokenizer, run), _spell([names[key] for key in data.action_keys], vocabulary).to(run.device))
+            (
+                WindowSampler(data),
+                _latents(data, tokenizer, run),
+                _spell([names[key] for key in data.action_keys], vocabulary).to(run.device),
+            )
             for data in (train, val)
         ]
         sampler, latents, _ = self.sets[0]
         sample = latents[::37].float()
         self.model.latent_mean.copy_(sample.mean(0).flatten().half())
         # One scale a part, so that a direction's size keeps saying how much it matters.
-        self.model.latent_scale.copy_(sample.var(0).mean(1, keepdim=True).sqrt().expand_as(sample[0]).flatten().half())
+        self.model.latent_scale.copy_(
+            sample.var(0).mean(1, keepdim=True).sqrt().expand_as(sample[0]).flatten().half()
+        )
         self.model.plan_mean.copy_(mean_plan(sampler))
         self.predict = run.compiled(self._predict)
 
@@ -54,15 +73,21 @@ class LanguageStage(Stage):
             torch.manual_seed(0)
             return {name: loss.item() for name, loss in self._losses(*self.sets[1]).items()}
 
-    def _losses(self, sampler: WindowSampler, latents: torch.Tensor, names: torch.Tensor) -> dict[str, torch.Tensor]:
-        return self._motion_losses(sampler, latents) | {"names": 0.1 * self._naming_loss(sampler, latents, names)}
+    def _losses(
+        self, sampler: WindowSampler, latents: torch.Tensor, names: torch.Tensor
+    ) -> dict[str, torch.Tensor]:
+        return self._motion_losses(sampler, latents) | {
+            "names": 0.1 * self._naming_loss(sampler, latents, names)
+        }
 
     def _motion_losses(self, sampler: WindowSampler, latents: torch.Tensor) -> dict[str, torch.Tensor]:
         model, count, total = self.model, ROWS * POSITIONS // 8, ROWS * POSITIONS
         windows = sampler.draw(count, CAPTIONED_SHARE)
         sampler.flip(windows)
         room = (windows.starts - windows.bounds[:, 0]) // STEP_FRAMES
-        lead = torch.minimum(1 + sampler.below(torch.full_like(room, LEAD_STEPS)), room) * sampler.chance(count, 0.55)
+        lead = torch.minimum(1 + sampler.below(torch.full_like(room, LEAD_STEPS)), room) * sampler.chance(
+            count, 0.55
+        )
         # A lead's first step is only ever read, as the past of the next.
         first_step = -(lead - 1).clamp(min=0)
         sizes = (windows.lengths + STEP_FRAMES - 1) // STEP_FRAMES - first_step
@@ -79,11 +104,16 @@ class LanguageStage(Stage):
         known = (step > -lead[owner]) & (torch.rand_like(noise) > each_window(HISTORY_DROPOUT, 3))
         previous = model.standardize(latents[(frame - STEP_FRAMES).clamp(min=0)])
         previous = (previous + noise[..., None] * torch.randn_like(previous)) * known[..., None]
-        given = (torch.rand(count, PART_COUNT, device=room.device) < 0.65) & sampler.chance(count, 0.12)[:, None]
+        given = (torch.rand(count, PART_COUNT, device=room.device) < 0.65) & sampler.chance(count, 0.12)[
+            :, None
+        ]
         given = given[owner] & (step >= 0)[..., None]
         with self.run.autocast():
             embeddings = model.embed_past(previous, known, noise) + model.embed_given(target, given)
-            embeddings = embeddings + model.embed_brief(self._brief(sampler, windows), owner, step) * (step >= 0)[..., None]
+            embeddings = (
+                embeddings
+                + model.embed_brief(self._brief(sampler, windows), owner, step) * (step >= 0)[..., None]
+            )
         wanted = (~given).repeat_interleave(target.shape[-1] // PART_COUNT, dim=-1)
         mask = torch.where((owner[:, :, None] == owner[:, None]).tril()[:, None], 0.0, -1e4)
         return self.predict(embeddings.float(), mask, previous, target, wanted)
@@ -92,15 +122,24 @@ class LanguageStage(Stage):
         count, plans = len(windows.starts), sampler.plans(windows)
         roughness = PLAN_NOISE * torch.rand(count, 1, device=plans.device)
         plans[:, :-1] += roughness * torch.randn_like(plans[:, :-1])
-        planned = (torch.rand(count, PART_COUNT, device=plans.device) < 0.5) | sampler.chance(count, 0.86)[:, None]
+        planned = (torch.rand(count, PART_COUNT, device=plans.device) < 0.5) | sampler.chance(count, 0.86)[
+            :, None
+        ]
         planned &= (windows.captioned | sampler.chance(count, 0.8))[:, None]
         sentence = sampler.data.sentences[windows.texts].float()
-        sentence = (sentence + 0.6 * torch.randn_like(sentence)) * (windows.captioned & sampler.chance(count, 0.6))[:, None]
+        sentence = (sentence + 0.6 * torch.randn_like(sentence)) * (
+            windows.captioned & sampler.chance(count, 0.6)
+        )[:, None]
         has_goal = torch.where(windows.captioned, sampler.chance(count, 0.12), sampler.chance(count, 0.5))
         return Brief(plans, planned, sentence, sampler.states(sampler.ends(windows)[1], windows, has_goal))
 
     def _predict(
-        self, embeddings: torch.Tensor, mask: torch.Tensor, previous: torch.Tensor, target: torch.Tensor, wanted: torch.Tensor
+        self,
+        embeddings: torch.Tensor,
+        mask: torch.Tensor,
+        previous: torch.Tensor,
+        target: torch.Tensor,
+        wanted: torch.Tensor,
     ) -> dict[str, torch.Tensor]:
         head = self.model.head
         with self.run.autocast():
@@ -117,7 +156,9 @@ class LanguageStage(Stage):
             "flow": ((velocity - (standard - noise)).square() * wanted).mean(),
         }
 
-    def _naming_loss(self, sampler: WindowSampler, latents: torch.Tensor, names: torch.Tensor) -> torch.Tensor:
+    def _naming_loss(
+        self, sampler: WindowSampler, latents: torch.Tensor, names: torch.Tensor
+    ) -> torch.Tensor:
         windows = sampler.draw(NAMED, 1.0, named=True)
         flipped = sampler.flip(windows)
         words = names[sampler.data.actions[windows.examples], flipped.long()]
@@ -144,7 +185,9 @@ def _latents(data: TrainingSet, tokenizer: Tokenizer, run: Run) -> torch.Tensor:
     margin = 3 * STEP_FRAMES
     # Clips lie end to end with their ends held, so that no step sees another clip.
     spans = [torch.arange(a - margin, z + margin).clamp(a, z - 1) for a, z in data.clips.tolist()]
-    inside = torch.cat([functional.pad(torch.ones(len(span) - 2 * margin), (margin, margin)) for span in spans]).bool()
+    inside = torch.cat(
+        [functional.pad(torch.ones(len(span) - 2 * margin), (margin, margin)) for span in spans]
+    ).bool()
     index = functional.pad(torch.cat(spans), (margin, margin + ENCODING_FRAMES))
     phases = torch.arange(STEP_FRAMES)[:, None] + torch.arange(ENCODING_FRAMES + 2 * margin - STEP_FRAMES)
     halves: list[list[torch.Tensor]] = [[], []]

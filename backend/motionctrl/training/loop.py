@@ -122,7 +122,9 @@ def _save(path: Path, stage: Stage, optimizers: list[torch.optim.Optimizer], his
         for index, state in optimizer.state_dict()["state"].items():
             tensors |= {f"{number}/{index}/{key}": value for key, value in state.items()}
     with replacing(path) as scratch:
-        save_file({k: v.cpu().contiguous() for k, v in tensors.items()}, scratch, {"history": json.dumps(history)})
+        save_file(
+            {k: v.cpu().contiguous() for k, v in tensors.items()}, scratch, {"history": json.dumps(history)}
+        )
 
 
 def _resume(path: Path, stage: Stage, optimizers: list[torch.optim.Optimizer]) -> list[dict]:

@@ -12,15 +12,12 @@ from motionctrl.training.planner import PlannerStage
 from motionctrl.training.tokenizer import TokenizerStage
 
 
-
 def _tokenizer_stage(corpus: Path, run: Run) -> Stage:
     return TokenizerStage(*_training_sets(corpus, run), run)
 
 
 def _planner_stage(corpus: Path, run: Run) -> Stage:
-    train_set, val_set = _training_sets(corpus, run)
-    index_phrases(train_set).save(run.folder)
-    return PlannerStage(train_set, val_set, run)
+    return PlannerStage(*_training_sets(corpus, run), run)
 
 
 def _language_stage(corpus: Path, run: Run) -> Stage:
@@ -48,4 +45,7 @@ STAGES: dict[str, Callable[[Path, Run], Stage]] = {
 
 
 def train_stage(name: str, corpus: Path, run: Run) -> None:
-    train(STAGES[name](corpus, run), run)
+    stage = STAGES[name](corpus, run)
+    train(stage, run)
+    if isinstance(stage, PlannerStage):
+        index_phrases(stage.train_windows.data, stage.model).save(run.folder)

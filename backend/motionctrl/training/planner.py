@@ -56,7 +56,10 @@ class PlannerStage(Stage):
             sampler.states(after, windows, has_end),
             pin(plans[:, -1:], has_end | sometimes(0.35, 0.8)),
             pin(plan.gait_of(plans), sometimes(0.12, 0.1)),
-            pin(plan.travel_between(data.places[before], data.places[after]), (has_end & sampler.chance(BATCH, 0.85)) | sometimes(0.04, 0.04)),
+            pin(
+                plan.travel_between(data.places[before], data.places[after]),
+                (has_end & sampler.chance(BATCH, 0.85)) | sometimes(0.04, 0.04),
+            ),
         ]
 
         words, mask = (tensor[prompted] for tensor in sampler.words(windows))
@@ -69,7 +72,9 @@ class PlannerStage(Stage):
         with self.run.autocast():
             read = model.read_prompt(words, mask, sentence).float()
             prompts = read.new_zeros(BATCH, read.shape[1]).index_put((prompted,), read)
-            guess = model(torch.lerp(torch.randn_like(clean), clean, time[:, None]), time, prompts, torch.cat(pins, 1))
+            guess = model(
+                torch.lerp(torch.randn_like(clean), clean, time[:, None]), time, prompts, torch.cat(pins, 1)
+            )
             rough = plans[prompted][:MATCHED]
             scores = model.match(read[:MATCHED], rough + 0.2 * noise * torch.randn_like(rough))
 
@@ -81,7 +86,8 @@ class PlannerStage(Stage):
         matches = functional.normalize((groups == groups[:, None]).float(), p=1)
         return {
             "flow": 4 * (error / (1 - time).clamp(min=0.3) ** 2).mean(),
-            "match": 0.05 * (functional.cross_entropy(scores, matches) + functional.cross_entropy(scores.T, matches)),
+            "match": 0.05
+            * (functional.cross_entropy(scores, matches) + functional.cross_entropy(scores.T, matches)),
         }
 
 

@@ -19,7 +19,9 @@ DEAD_CODE_USE = 0.03  # of an even share
 ENDS = joints("pelvis", "head", "left_ankle", "right_ankle", "left_wrist", "right_wrist")
 END_WEIGHTS = (2.0, 2.0, 1.0, 1.0, 0.6, 0.6)
 # Quick, small movements such as claps and footfalls are the first thing that a tokenizer drops.
-DETAIL_WEIGHTS = [{"wrist": 5.0, "ankle": 1.3, "foot": 1.3}.get(name.rpartition("_")[2], 0.7) for name in NAMES]
+DETAIL_WEIGHTS = [
+    {"wrist": 5.0, "ankle": 1.3, "foot": 1.3}.get(name.rpartition("_")[2], 0.7) for name in NAMES
+]
 QUIET_ACCELERATION = 0.004  # m a frame, a frame; quieter windows count for more, down to this
 
 
@@ -34,7 +36,9 @@ class TokenizerStage(Stage):
         self.run = run
         self.model: Tokenizer = Tokenizer(TokenizerSettings())
         self.sampler = WindowSampler(train)
-        starts = [start for first, end in val.clips.tolist() for start in range(first, end - FRAMES + 1, FRAMES)]
+        starts = [
+            start for first, end in val.clips.tolist() for start in range(first, end - FRAMES + 1, FRAMES)
+        ]
         self.val_windows = val.features[torch.tensor(starts)[:, None] + torch.arange(FRAMES)].float()
         mean = train.features[::7].float().mean(0)
         self.model.mean.copy_((mean + humo.mirror(mean)).half() / 2)
@@ -46,7 +50,9 @@ class TokenizerStage(Stage):
     def losses(self, progress: float) -> dict[str, torch.Tensor]:
         windows = self.sampler.draw(BATCH, CAPTIONED_SHARE)
         starts = windows.starts + self.sampler.below((windows.lengths - FRAMES + 1).clamp(min=1))
-        frames = torch.minimum(starts[:, None] + torch.arange(FRAMES, device=starts.device), windows.bounds[:, 1:] - 1)
+        frames = torch.minimum(
+            starts[:, None] + torch.arange(FRAMES, device=starts.device), windows.bounds[:, 1:] - 1
+        )
         features = self.sampler.data.features[frames % self.sampler.frame_count].float()
         features[::2] = humo.mirror(features[::2])
         parts, latents = self.encode(features)
@@ -88,9 +94,15 @@ class TokenizerStage(Stage):
         planted = features[:, 1:, humo.CONTACTS]
         slide = _length(error[:, :, FEET, ::2].diff(dim=1) + root_error[:, 1:, None, 1:]) * planted
         liveliness = _length(true_positions.diff(n=2, dim=1)).mean((1, 2), keepdim=True)
-        detail = error.new_tensor(DETAIL_WEIGHTS) * (2 * QUIET_ACCELERATION / (liveliness + QUIET_ACCELERATION)).sqrt()
+        detail = (
+            error.new_tensor(DETAIL_WEIGHTS)
+            * (2 * QUIET_ACCELERATION / (liveliness + QUIET_ACCELERATION)).sqrt()
+        )
         # Errors alone favour a blur, so the amount of jerk is matched too, as audio codecs match spectra.
-        sharpness = [_length(points.diff(n=3, dim=1)).unfold(1, 5, 4).mean(-1) for points in (positions, true_positions)]
+        sharpness = [
+            _length(points.diff(n=3, dim=1)).unfold(1, 5, 4).mean(-1)
+            for points in (positions, true_positions)
+        ]
         return {
             "parts": 0.5 * functional.smooth_l1_loss(decoded_parts, parts, beta=0.2),
             "joints": 10 * _length(error).mean(),

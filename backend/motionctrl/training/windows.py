@@ -47,10 +47,15 @@ class WindowSampler:
         jitter = torch.randint(-JITTER, JITTER + 1, (count, 2), device=self.device)
         windows = (data.windows[examples] + jitter).clamp(bounds[:, :1], bounds[:, 1:])
 
-        free_bounds = data.clips[self._pick(self.clip_odds, count)] + self.frame_count * self.chance(count, 0.5)[:, None]
+        free_bounds = (
+            data.clips[self._pick(self.clip_odds, count)]
+            + self.frame_count * self.chance(count, 0.5)[:, None]
+        )
         room = free_bounds.diff().flatten()
         shortest, longest = FREE_LENGTHS
-        lengths = torch.minimum(shortest + (torch.rand(count, device=self.device) ** 1.8 * (longest - shortest)).long(), room)
+        lengths = torch.minimum(
+            shortest + (torch.rand(count, device=self.device) ** 1.8 * (longest - shortest)).long(), room
+        )
         starts = free_bounds[:, 0] + self.below(room - lengths + 1)
 
         captioned = self.chance(count, captioned_share)
@@ -82,13 +87,19 @@ class WindowSampler:
     def ends(self, windows: Windows) -> tuple[torch.Tensor, torch.Tensor]:
         """The frames just before and just after each window, as far as its clip has them."""
         low, high = windows.bounds.T
-        return torch.maximum(windows.starts - 1, low), torch.minimum(windows.starts + windows.lengths, high - 1)
+        return torch.maximum(windows.starts - 1, low), torch.minimum(
+            windows.starts + windows.lengths, high - 1
+        )
 
     def states(self, frames: torch.Tensor, windows: Windows, known: torch.Tensor) -> torch.Tensor:
         """The states at `frames`; a quarter show the pose alone, as a key pose does."""
         later = (frames == windows.bounds[:, 0]) & (frames + 1 < windows.bounds[:, 1])
         now = self.data.traits[frames].float()
-        before = torch.where(later[:, None], 2 * now - self.data.traits[frames + later], self.data.traits[(frames - 1).clamp(min=0)])
+        before = torch.where(
+            later[:, None],
+            2 * now - self.data.traits[frames + later],
+            self.data.traits[(frames - 1).clamp(min=0)],
+        )
         return plan.states(now, before, known, self.chance(len(frames), 0.75))
 
     def _pick(self, odds: torch.Tensor, count: int) -> torch.Tensor:

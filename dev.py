@@ -27,7 +27,11 @@ DEBIAN_LIBRARIES = [
     "libxrender1",
     "libxxf86vm1",
 ]
-COMMANDS: dict[str, list[str | Path]] = {"demo": [ROOT / "scripts" / "demo.py"], "test": ["-m", "pytest"], "setup": ["-c", ""]}
+COMMANDS: dict[str, list[str | Path]] = {
+    "demo": [ROOT / "scripts" / "demo.py"],
+    "test": ["-m", "pytest"],
+    "setup": ["-c", ""],
+}
 
 
 def set_up() -> None:

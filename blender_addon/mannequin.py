@@ -98,7 +98,7 @@ def _head(at: dict[str, np.ndarray]) -> list[Surface]:
         (0.8, 0.017, 0.03, -0.004),
         (1, 0.008, 0.012, -0.022),
     ]
-    eyes = head + 0.075 * Y + 0.06 * Z
+    eyes = head + 0.078 * Y + 0.069 * Z
     return [
         _shell(
             at["neck"] - 0.03 * Y + 0.012 * Z,
@@ -108,7 +108,7 @@ def _head(at: dict[str, np.ndarray]) -> list[Surface]:
             DARK,
         ),
         _shell(head - 0.045 * Y, head + 0.185 * Y, skull, "head"),
-        _shell(eyes - 0.072 * X, eyes + 0.072 * X, visor, "head", DARK),
+        _shell(eyes - 0.075 * X, eyes + 0.075 * X, visor, "head", DARK),
     ]
 
 

@@ -48,7 +48,7 @@ class MOTIONCTRL_PT_main(Sidebar, bpy.types.Panel):
         row.prop(settings, "prompt", text="", placeholder="walks forward and looks around")
         row.operator("motionctrl.browse_actions", text="", icon="VIEWZOOM")
         row = layout.row(align=True)
-        row.prop(settings, "seconds", text="Seconds" if settings.seconds else "Auto Length")
+        row.prop(settings, "seconds", text="Seconds" if settings.seconds else "Auto")
         row.prop(settings, "seed")
         layout.row().prop(settings, "start_from", expand=True)
 
@@ -138,7 +138,7 @@ class MOTIONCTRL_PT_scene(Section, bpy.types.Panel):
             column.operator("motionctrl.change_steps", text="", icon=icon).change = change
         if 0 <= settings.step_index < len(settings.steps):
             item, row = settings.steps[settings.step_index], layout.row(align=True)
-            row.prop(item, "seconds", text="Seconds" if item.seconds else "Auto Length")
+            row.prop(item, "seconds", text="Seconds" if item.seconds else "Auto")
             row.prop(item, "seed")
         row = layout.row(align=True)
         row.operator("motionctrl.generate_scene")

@@ -58,6 +58,15 @@ def test_commands(command, frames):
     assert len(load_clip("out.npz")) == frames
 
 
+def test_a_list_of_steps_keeps_its_locked_clips(folder, walk):
+    (folder / "scene.json").write_text(
+        '[{"locked": "walk.npz"}, {"prompt": "bows", "seconds": 3, "seed": 2}]'
+    )
+    assert main(["generate", "--steps", "scene.json", "-o", "out.npz"]) == 0
+    scene = load_clip("out.npz")
+    assert len(scene) == 160 and np.allclose(scene.pelvis[:100], walk.pelvis, atol=0.01)
+
+
 def test_points_are_in_the_files_own_axes():
     assert main(["generate", "walks", "--path", "1,-3", "-o", "out.npz"]) == 0
     assert np.allclose(np.load("out.npz")["trans"][-1, :2] + [0, -0.223], [1, -3], atol=0.05)

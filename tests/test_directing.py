@@ -29,7 +29,7 @@ def biggest_jump(clip):
             "walks in, waves with the left hand, then sits down",
             ["walks in", "waves with the left hand", "sits down"],
         ),
-        ("He runs forward and jumps. After that, he bows.", ["He runs forward", "jumps", "he bows"]),
+        ("He runs forward and crouches. After that, he bows.", ["He runs forward", "crouches", "he bows"]),
         ("Before sitting down, she waves", ["she waves", "sitting down"]),
         ("bows after clapping", ["clapping", "bows"]),
         ("1. crouch\n2. jump", ["crouch", "jump"]),

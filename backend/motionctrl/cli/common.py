@@ -1,6 +1,7 @@
 """What the commands share. Torch is imported only once the input has been found good."""
 
 import argparse
+import gc
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -26,6 +27,11 @@ def add_command(
 
 
 def load_engine(options: argparse.Namespace) -> "MotionCtrl":
-    from motionctrl.engine import MotionCtrl
+    gc.disable()  # collecting while torch is imported costs half a second
+    try:
+        from motionctrl.engine import MotionCtrl
 
-    return MotionCtrl(options.weights, options.device)
+        return MotionCtrl(options.weights, options.device)
+    finally:
+        gc.freeze()
+        gc.enable()

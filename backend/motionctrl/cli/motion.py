@@ -12,6 +12,7 @@ import numpy as np
 from tqdm import tqdm
 
 from motionctrl.cli.common import AddParser, add_command, load_engine
+from motionctrl.cli.inputs import read_prompts, read_steps
 from motionctrl.core import requests
 from motionctrl.core import rotations as rot
 from motionctrl.core.amass import POSE_COLUMNS
@@ -21,7 +22,6 @@ from motionctrl.core.parts import GROUPS, OWNED
 from motionctrl.core.requests import Request, Result
 from motionctrl.formats import check_output, load_clip, save_clip
 
-MAX_PROMPT_FILE_BYTES = 2**20
 PART_NAMES = ", ".join([*OWNED, *GROUPS])
 
 
@@ -43,6 +43,7 @@ def add_commands(add_parser: AddParser) -> None:
     parser.add_argument(
         "--prompts", type=Path, metavar="FILE", help="one a line; the output is then a folder"
     )
+    parser.add_argument("--steps", type=Path, metavar="FILE", help="a scene as a JSON list of steps")
     parser.add_argument("--loop", action="store_true", help="the last frame meets the first")
     parser.add_argument("--start-pose", type=Path, metavar="CLIP", help="start on this clip's first pose")
     parser.add_argument("--idle", type=Path, metavar="CLIP", help="start and end on this clip's first pose")
@@ -121,18 +122,24 @@ def _numbers(text: str) -> list[float]:
 
 def generate(options: argparse.Namespace) -> None:
     """Make a clip from a prompt."""
-    if options.prompts and options.prompt:
-        raise MotionCtrlError("Give a prompt or --prompts, not both.")
+    if sum(map(bool, (options.prompt, options.prompts, options.steps))) > 1:
+        raise MotionCtrlError("Give only one of a prompt, --prompts and --steps.")
     if options.idle and options.start_pose:
         raise MotionCtrlError("Give --idle or --start-pose, not both.")
     pose = options.idle or options.start_pose
     past = load_clip(pose)[:1] if pose else None
     extras = {"past": past, "end_pose": past if options.idle else None, "loop": options.loop}
-    if not options.prompts:
-        _run_and_save(options, _generation(options, options.prompt or "", **extras))
-        return
+    if options.prompts:
+        _generate_each(options, extras)
+    else:
+        steps = read_steps(options.steps) if options.steps else ()
+        _run_and_save(options, _generation(options, options.prompt or "", steps=steps, **extras))
+
+
+def _generate_each(options: argparse.Namespace, extras: dict[str, Any]) -> None:
+    """Nothing is written until every prompt has its clip."""
     jobs = {}
-    prompts = _read_prompts(options.prompts)
+    prompts = read_prompts(options.prompts)
     for number, (line, prompt) in enumerate(prompts, start=1):
         label = "_".join(re.findall(r"[a-z0-9]+", prompt.lower()))[:40]
         path = options.output / f"{number:0{max(3, len(str(len(prompts))))}}_{label or 'clip'}.npz"
@@ -144,8 +151,9 @@ def generate(options: argparse.Namespace) -> None:
     if options.output.is_file():
         raise MotionCtrlError(f"{options.output} is a file; with --prompts the output is a folder.")
     engine = load_engine(options)
-    for path, request in tqdm(jobs.items(), unit="clip", disable=None):
-        _save(engine.run(request), path, options)
+    results = [engine.run(request) for request in tqdm(jobs.values(), unit="clip", disable=None)]
+    for path, result in zip(jobs, results, strict=True):
+        _save(result, path, options)
 
 
 def continue_(options: argparse.Namespace) -> None:
@@ -249,24 +257,6 @@ def _generation(options: argparse.Namespace, prompt: str, **extras: Any) -> requ
     )
 
 
-def _read_prompts(path: Path) -> list[tuple[int, str]]:
-    """Each line that is not blank, with its number."""
-    try:
-        if path.stat().st_size > MAX_PROMPT_FILE_BYTES:
-            raise MotionCtrlError(f"{path} is over 1 MiB; split it up.")
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
-    except OSError as error:
-        raise MotionCtrlError(f"Cannot read {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise MotionCtrlError(f"{path} is not UTF-8 text; save it as that.") from error
-    prompts = [
-        (number, prompt) for number, line in enumerate(lines, start=1) if (prompt := requests.tidy(line))
-    ]
-    if not prompts:
-        raise MotionCtrlError(f"{path} has no prompts.")
-    return prompts
-
-
 def _run_and_save(
     options: argparse.Namespace, request: Request, before: Clip | None = None, after: Clip | None = None
 ) -> None:
@@ -284,5 +274,7 @@ def _save(result: Result, path: Path, options: argparse.Namespace) -> None:
     assert result.clip is not None
     save_clip(result.clip.resampled(options.fps), path, options.force, options.columns)
     for note in result.notes:
-        tqdm.write(f"note: {note}", sys.stderr)
-    tqdm.write(f"{path}: {result.clip.seconds:.2f} s")
+        print(f"note: {note}", file=sys.stderr)
+    print(f"{path}: {result.clip.seconds:.2f} s")
+    for step in result.steps if len(result.steps) > 1 else ():
+        print(f"  {step.seconds:.2f} s, seed {step.seed}: {step.prompt}")

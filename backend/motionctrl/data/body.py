@@ -10,6 +10,9 @@ from motionctrl.core.placement import headings
 from motionctrl.core.signals import running_max, running_min, smooth, steps
 from motionctrl.core.skeleton import JOINT
 
+LEFT, RIGHT = 0, 1
+FORWARD, TO_RIGHT, BACK = 0, -90, 180  # courses
+
 
 def size(vectors: np.ndarray) -> np.ndarray:
     return np.linalg.norm(vectors, axis=-1)

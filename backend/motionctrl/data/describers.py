@@ -3,8 +3,9 @@
 import numpy as np
 
 from motionctrl.core.clip import Clip
-from motionctrl.data import rules
+from motionctrl.core.signals import running_min, smooth
 from motionctrl.data.body import Body, size
+from motionctrl.data.rules import gestures, travel
 
 SIDES = ("left", "right")
 SHOWN = 0.4  # s for which a thing must hold to be said
@@ -26,11 +27,11 @@ def upper_body(clip: Clip) -> str:
         return _first(
             b,
             [
-                ("waves", rules.waving(b, side)),
-                ("is raised overhead", rules.overhead(b)[side]),
-                ("is held out to the side", rules.outstretched(b)[side]),
-                ("reaches forward", rules.ahead(b)[side]),
-                ("rests its hand on the hip", rules.akimbo(b)[side] & ~busy[side]),
+                ("waves", gestures.waving(b, side) & (running_min(smooth(b.hand_speeds[side], 4), 8) > 0.3)),
+                ("is raised overhead", gestures.overhead(b)[side]),
+                ("is held out to the side", gestures.outstretched(b)[side]),
+                ("reaches forward", gestures.ahead(b)[side]),
+                ("rests its hand on the hip", gestures.akimbo(b)[side] & ~busy[side]),
                 ("swings", (b.hands[side, :, 1] < -0.25) & busy[side]),
                 ("moves about", busy[side]),
                 ("is held bent", ~b.hanging[side]),
@@ -42,7 +43,10 @@ def upper_body(clip: Clip) -> str:
     each = f"each arm {left}" if left == right else f"the left arm {left} and the right arm {right}"
     arms = _first(
         b,
-        [("the hands clap", rules.clapping(b)), ("the arms are crossed", rules.folded(b) & ~busy.any(0))],
+        [
+            ("the hands clap", gestures.clapping(b)),
+            ("the arms are crossed", gestures.folded(b) & ~busy.any(0)),
+        ],
         each,
     )
     trunk = [
@@ -60,17 +64,17 @@ def upper_body(clip: Clip) -> str:
 def lower_body(clip: Clip) -> str:
     b = Body(clip)
     courses = {"forward": 0, "backward": 180, "to the left": 90, "to the right": -90}
-    gaits = {"run": rules.running(b), "walk": rules.walking(b) & (b.speed > 0.35)}
+    gaits = {"run": travel.running(b), "walk": travel.walking(b) & (b.speed > 0.35)}
     kicking = (b.soles > 0.35) & (size(b.ankles[..., ::2]) > 0.5) & (b.lean < 80)
-    jumping = rules.airborne(b) & (b.hips > 1.08)
+    jumping = travel.airborne(b) & (b.hips > 1.08)
     options = [
         ("the legs lie on the floor", b.lying),
-        ("the legs crawl", rules.crawling(b)),
+        ("the legs crawl", travel.crawling(b)),
         ("the legs are bent as on a seat", b.seated),
         ("the legs kneel", b.kneeling),
         ("the legs climb", b.aloft & (np.ptp(b.clearance) > 0.3)),
         *[
-            (f"the legs run {way}", gaits["run"] & rules.heading_towards(b, angle, 45))
+            (f"the legs run {way}", gaits["run"] & travel.heading_towards(b, angle, 45))
             for way, angle in courses.items()
         ],
         *[
@@ -80,7 +84,7 @@ def lower_body(clip: Clip) -> str:
         ("the legs jump", np.full(b.frames, jumping.sum() > 2)),
         ("the legs crouch", b.crouched),
         *[
-            (f"the legs walk {way}", gaits["walk"] & rules.heading_towards(b, angle, 45))
+            (f"the legs walk {way}", gaits["walk"] & travel.heading_towards(b, angle, 45))
             for way, angle in courses.items()
         ],
         *[(f"the {side} foot is lifted", b.soles[n] > 0.18) for n, side in enumerate(SIDES)],

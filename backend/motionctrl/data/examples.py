@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from motionctrl.data.actions import actions
-from motionctrl.data.body import Body
+from motionctrl.data.body import LEFT, RIGHT, Body
 from motionctrl.data.labels import Source
-from motionctrl.data.rules import LEFT, RIGHT, active
+from motionctrl.data.rules import active
 from motionctrl.data.windows import LONGEST, SHORTEST, Window, frames, trimmed
 from motionctrl.model.sides import first_side, right_first
 

@@ -11,9 +11,9 @@ from motionctrl.core.clip import Clip, concatenate
 from motionctrl.core.skeleton import joints
 from motionctrl.data import splicing
 from motionctrl.data.actions import actions
-from motionctrl.data.body import Body
+from motionctrl.data.body import RIGHT, Body
 from motionctrl.data.labels import Source, label
-from motionctrl.data.rules import ARM_ACTIONS, RIGHT
+from motionctrl.data.rules.gestures import ARM_ACTIONS
 from motionctrl.data.windows import LONGEST, frames, runs
 from motionctrl.model.parts import PARTS
 

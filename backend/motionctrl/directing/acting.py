@@ -21,7 +21,7 @@ from motionctrl.model.phrases import SURE_OF_ACTION
 STRETCH_FRAMES = 110  # an ongoing action is played in stretches up to this long
 ONCE_SLOWEST = 1.35  # times its natural length; an action that is done once is not drawn out further
 SHORTEST_REST = 10  # frames
-TAKES_TO_MEET_A_FUTURE = 6
+TAKES = 4  # decoded side by side, which costs little more than one
 
 # Changes a stretch's (takes, PLAN_WIDTH) plans before they are played.
 Steering = Callable[[torch.Tensor], torch.Tensor]
@@ -46,7 +46,8 @@ def act(
             share = (frames or 1) / sum(later or 1 for later, _ in pieces[number:])
             piece = replace(piece, travel=_travel(past, wish.future, share))
         planned = _resting(piece) if rests else piece
-        plans = draw_plans(networks, planned, chance)[: TAKES_TO_MEET_A_FUTURE if piece.future else 1]
+        plans = draw_plans(networks, planned, chance)
+        plans = plans[:TAKES] if piece.future else plans[:1].repeat(TAKES, 1)
         plans[:, -1] = plans[0, -1].clone()
         plans = with_parts(networks, plans, piece, chance)
         piece = replace(piece, prompt=planned.prompt)

@@ -14,7 +14,8 @@ from motionctrl.model.decoding import write_name
 from motionctrl.model.networks import Networks
 from motionctrl.model.plan import plan_of
 
-FAMILIAR = 0.58  # cosine to the nearest phrase that the model was trained on
+# Cosines. A wording must be the nearer to the training captions, the less it is like a named action.
+FAMILIAR, VERY_FAMILIAR, LIKE_AN_ACTION = 0.5, 0.67, 0.63
 SUGGESTIONS = 3
 NAMED_FRAMES = 130  # a longer clip is described in stretches
 SCORES_FILE = "action_scores.json"
@@ -50,7 +51,8 @@ def notes_on(networks: Networks, prompts: Iterable[str]) -> tuple[str, ...]:
     notes = []
     for prompt in dict.fromkeys(filter(has_words, map(tidy, prompts))):
         reading = networks.read(prompt)
-        if reading.familiarity.wording < FAMILIAR:
+        known = reading.familiarity
+        if known.wording < (FAMILIAR if known.to_action > LIKE_AN_ACTION else VERY_FAMILIAR):
             nearest = [
                 f"'{actions()[key].name}'"
                 for key in networks.phrases.nearest_actions(reading.meaning)[:SUGGESTIONS]
@@ -63,7 +65,7 @@ def notes_on(networks: Networks, prompts: Iterable[str]) -> tuple[str, ...]:
 
 
 def actions_done_well(networks: Networks, weights: Path, search: str) -> tuple[KnownAction, ...]:
-    """By the scores that `motionctrl evaluate actions` left beside the weights."""
+    """By the scores that `motionctrl evaluate catalogue` left beside the weights."""
     path = weights / SCORES_FILE
     scores = json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
     keys = (

@@ -120,7 +120,7 @@ def _steering(route: Route, covered: float) -> Steering:
         reached = covered + np.cumsum(strides) - strides[0]
         rates = (route.course_at(reached + strides / 2) - route.course_at(reached - strides / 2)) / interval
         plan.set_turning(rows, torch.from_numpy(rates).to(rows))
-        return plans
+        return plans[:1].expand_as(plans)
 
     return steer
 

@@ -10,12 +10,12 @@ from motionctrl.core.cleanup import clean_up
 from motionctrl.core.clip import Clip, concatenate
 from motionctrl.core.contacts import foot_contacts
 from motionctrl.core.likeness import pose_distances
-from motionctrl.core.placement import WORLD, origin_of, placed
+from motionctrl.core.placement import WORLD, headings, origin_of, placed
 from motionctrl.core.planting import steady_root
 from motionctrl.core.requests import has_words
-from motionctrl.core.seams import held, led_from, led_into, steered, with_momentum
-from motionctrl.core.signals import running_max
-from motionctrl.directing.planning import Wish, state_at
+from motionctrl.core.seams import held, led_from, led_into, steered, turned_along, with_momentum
+from motionctrl.core.signals import running_max, smooth, steps
+from motionctrl.directing.planning import Wish, part_flags, state_at
 from motionctrl.model import humo, plan
 from motionctrl.model.decoding import LEAD_STEPS, Given, decode_steps
 from motionctrl.model.language import Brief
@@ -28,6 +28,8 @@ LEAD_FRAMES = LEAD_STEPS * STEP_FRAMES
 OVERLAP = 2  # frames of a future that the new motion is matched to
 PREVIEW_STEPS = 8
 START_FADE, END_FADE = 0.5, 1.0  # s over which a miss at a seam is spread
+PEAK_WEIGHT, MEETING_WEIGHT = 2.0, 15.0  # in choosing a take
+TURN_SLACK, MOST_TURN = np.radians(4), np.radians(90)
 ALOFT = 0.13  # m; a plan that stays this far over the floor means to
 
 
@@ -55,44 +57,48 @@ def perform(
 ) -> Generator[Clip, None, Stretch]:
     """Yield rough frames as they are decoded, and return the finished ones.
 
-    Each of `plans` is decoded, and the take that best meets `wish.future` is kept. The result then ends
-    with the future's first frame: where that stands if `wish.travel` is set, else where the take ends.
+    A take is decoded for each of `plans`, and the one that best follows its plan and meets `wish.future`
+    is kept; the rough frames are the first take's. With a future, the result ends with its first
+    frame: where that stands if `wish.travel` is set, else where the take ends.
     """
     frames = int(plan.frames_of(plans[0])) if wish.frames is None else wish.frames
     past = None if wish.past is None else _lead_in(wish.past)
     lead = LEAD_FRAMES if past else 0
     overlap = 0 if wish.future is None else min(OVERLAP, len(wish.future))
-    steps = step_count(frames + overlap)
+    end = lead + frames
 
     codes = networks.codes(with_momentum(past, 2 * STEP_FRAMES))[:LEAD_STEPS] if past else _no_codes(networks)
     decoded, shown = list(codes[:, None].expand(-1, len(plans), -1, -1)), lead
-    noise = networks.noise(chance, len(plans), steps, len(networks.language.latent_mean))
-    for step, new in enumerate(
-        decode_steps(
-            networks.language, networks.tokenizer, _brief(networks, wish, plans), codes, noise, given
-        )
-    ):
+    noise = networks.noise(
+        chance, len(plans), step_count(frames + overlap), len(networks.language.latent_mean)
+    )
+    decoding = decode_steps(
+        networks.language, networks.tokenizer, _brief(networks, wish, plans), codes, noise, given
+    )
+    for step, new in enumerate(decoding):
         decoded.append(new)
         settled = (len(decoded) - networks.tokenizer.lookahead) * STEP_FRAMES
-        if (
-            step % PREVIEW_STEPS == networks.tokenizer.lookahead + 1
-            and len(plans) == 1
-            and settled < lead + frames
-        ):
-            yield _placed(networks.features(torch.stack(decoded, 1))[0], past)[shown:settled]
+        if step % PREVIEW_STEPS == networks.tokenizer.lookahead + 1 and settled < end:
+            yield _placed(networks.features(torch.stack(decoded, 1)[:1])[0], past)[shown:settled]
             shown = settled
 
-    features = networks.features(torch.stack(decoded, 1))[:, : lead + frames + overlap]
+    features = networks.features(torch.stack(decoded, 1))[:, : end + overlap]
     takes = [_placed(take, past) for take in features]
-    best = 0 if wish.future is None else int(np.argmin([_miss(take, wish, lead + frames) for take in takes]))
-    yield takes[best][shown : lead + frames]
-    contacts = np.maximum(
-        np.clip((features[best][:, humo.CONTACTS] - 0.35) / 0.3, 0, 1), foot_contacts(takes[best])
-    )
-    free = (np.arange(len(contacts)) >= lead) & (np.arange(len(contacts)) < lead + frames)
-    clip = _fitted(takes[best], contacts, past, wish, lead + frames)
+    yield takes[0][shown:end]
+    plans = plans.cpu()
+    misses = [
+        plan.rows_of(wanted - plan.plan_of(take[lead:end])[0])
+        for wanted, take in zip(plans, takes, strict=True)
+    ]
+    best = int(np.argmin([_cost(miss, take, wish, end) for miss, take in zip(misses, takes, strict=True)]))
+
+    expected = np.clip((features[best][:, humo.CONTACTS] - 0.35) / 0.3, 0, 1)
+    contacts = np.maximum(expected, foot_contacts(takes[best]))
+    free = (np.arange(len(contacts)) >= lead) & (np.arange(len(contacts)) < end)
+    clip = takes[best] if given else _turned_as_planned(takes[best], misses[best], free)
+    clip = _fitted(clip, contacts, past, wish, end)
     aloft = np.pad(_aloft(plans[best], frames), (lead, overlap), mode="edge")
-    return Stretch(clean_up(clip, contacts, aloft, free), contacts)[lead : lead + frames + min(overlap, 1)]
+    return Stretch(clean_up(clip, contacts, aloft, free), contacts)[lead : end + min(overlap, 1)]
 
 
 def step_count(frames: int) -> int:
@@ -116,7 +122,7 @@ def _lead_in(past: Clip) -> Clip:
 def _brief(networks: Networks, wish: Wish, plans: torch.Tensor) -> Brief:
     sentence = networks.read(wish.prompt).sentence if has_words(wish.prompt) else plans.new_zeros(TEXT_WIDTH)
     goal = state_at(wish.future, at_end=False).to(plans.device)
-    planned = plans.new_ones(len(plans), PART_COUNT, dtype=torch.bool)
+    planned = ~part_flags(wish.unplanned).to(plans.device).expand(len(plans), -1)
     return Brief(plans, planned, sentence.expand(len(plans), -1), goal.expand(len(plans), -1))
 
 
@@ -125,11 +131,27 @@ def _placed(features: np.ndarray, past: Clip | None) -> Clip:
     return placed(clip, origin_of(past, -1), len(past) - 1) if past else clip
 
 
-def _miss(take: Clip, wish: Wish, end: int) -> float:
-    assert wish.future is not None
-    pose = pose_distances(take[end:], wish.future[: len(take) - end])[0, 0]
-    anchored = wish.travel is not None and wish.past is not None
-    return float(pose + 0.3 * anchored * np.linalg.norm(take.pelvis[end] - wish.future.pelvis[0]))
+def _cost(miss: torch.Tensor, take: Clip, wish: Wish, end: int) -> float:
+    """`miss` is the plan less the take's own. Its peaks count for much: they are the kick or the punch."""
+    cost = float(
+        miss[: plan.KNOTS].square().mean().sqrt() + PEAK_WEIGHT * miss[plan.KNOTS :].square().mean().sqrt()
+    )
+    if wish.future is not None:
+        anchored = wish.travel is not None and wish.past is not None
+        pose = pose_distances(take[end:], wish.future[: len(take) - end])[0, 0]
+        cost += MEETING_WEIGHT * (
+            pose + 0.3 * anchored * np.linalg.norm(take.pelvis[end] - wish.future.pelvis[0])
+        )
+    return cost
+
+
+def _turned_as_planned(take: Clip, miss: torch.Tensor, free: np.ndarray) -> Clip:
+    """Small errors in turning speed add up, so the missing turn is made up while the body turns or travels."""
+    missing = plan.net_turn(miss, int(free.sum()))
+    missing = np.clip(np.sign(missing) * max(0, abs(missing) - TURN_SLACK), -MOST_TURN, MOST_TURN)
+    moving = abs(smooth(steps(headings(take)), 5)) + np.linalg.norm(steps(take.pelvis)[:, ::2], axis=-1)
+    pace = moving * smooth(free.astype(float), 3) * free
+    return turned_along(take, missing * np.cumsum(pace) / max(pace.sum(), 2 * abs(missing), 1e-6))
 
 
 def _fitted(clip: Clip, contacts: np.ndarray, past: Clip | None, wish: Wish, end: int) -> Clip:
@@ -156,6 +178,6 @@ def _fitted(clip: Clip, contacts: np.ndarray, past: Clip | None, wish: Wish, end
 
 def _aloft(chosen: torch.Tensor, frames: int) -> np.ndarray:
     """The frames that the plan means to be off the floor. A jump's lift is too short to count."""
-    clearance = plan.clearance_of(plan.rows_of(chosen)[: plan.KNOTS]).cpu().numpy()
+    clearance = plan.clearance_of(plan.rows_of(chosen)[: plan.KNOTS]).numpy()
     high = np.interp(np.linspace(0, 1, frames), np.linspace(0, 1, plan.KNOTS), clearance) > ALOFT
     return running_max(high, 10)

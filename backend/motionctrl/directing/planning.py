@@ -31,6 +31,7 @@ class Wish:
     past: Clip | None = None
     future: Clip | None = None
     travel: tuple[float, float, float] | None = None  # left and forward in metres, and radians turned left
+    unplanned: tuple[str, ...] = ()  # parts that the language model fills in as it sees fit
     goes_on: bool = False  # the same action fills the next stretch too
 
 
@@ -58,22 +59,30 @@ def with_parts(
     """`plans`, with each part that has its own prompt following that."""
     frames = int(plan.frames_of(plans[0]))
     for parts, prompt in wish.parts.items():
-        # A single limb does what the planner would give the limb on the prompt's own side.
-        side = parts[0].partition("_")[0] if len(parts) == 1 and parts[0] != "torso" else None
-        named = networks.read(prompt).side if has_words(prompt) else None
-        own = draw_plans(
-            networks,
-            Wish(prompt, frames=frames, left_handed=side == "left" if side else wish.left_handed),
-            chance,
-        )[0]
-        plans = overlaid(plans, plan.mirror_plans(own) if side and named and named != side else own, parts)
+        own, mirrored = wish_for_parts(networks, prompt, parts, wish.left_handed)
+        drawn = draw_plans(networks, replace(own, frames=frames), chance)[0]
+        plans = overlaid(plans, plan.mirror_plans(drawn) if mirrored else drawn, parts)
     return plans
+
+
+def wish_for_parts(
+    networks: Networks, prompt: str, parts: tuple[str, ...], left_handed: bool
+) -> tuple[Wish, bool]:
+    """A whole-body wish in which `parts` do as the prompt says, and whether its result must be mirrored.
+
+    A single limb is the one that acts, whichever side the prompt names.
+    """
+    side = parts[0].partition("_")[0] if len(parts) == 1 and parts[0] != "torso" else None
+    named = networks.read(prompt).side
+    return Wish(prompt, left_handed=side == "left" if side else left_handed), bool(
+        side and named and named != side
+    )
 
 
 def overlaid(plans: torch.Tensor, other: torch.Tensor, parts: tuple[str, ...]) -> torch.Tensor:
     """`plans` with the traits that only `parts` own taken from the plan `other`."""
     result = plans.clone()
-    taken = plan.traits_of(_flags(parts)).to(plans.device)
+    taken = plan.traits_of(part_flags(parts)).to(plans.device)
     rows = plan.rows_of(result)
     rows[..., taken] = plan.rows_of(other)[..., taken]
     if len(set(parts) & set(ARMS)) == 1:
@@ -81,7 +90,7 @@ def overlaid(plans: torch.Tensor, other: torch.Tensor, parts: tuple[str, ...]) -
     return result
 
 
-def _flags(parts: tuple[str, ...]) -> torch.Tensor:
+def part_flags(parts: tuple[str, ...]) -> torch.Tensor:
     return torch.tensor([part in parts for part in WHOLE_BODY])
 
 

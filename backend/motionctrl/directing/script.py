@@ -24,6 +24,7 @@ _FILLER = _pattern(
 _BEFORE_FIRST = _pattern(r"(?:^|(?<=[.;] ))before (\w+ing\b[^,.;]{0,200}), ([^,.;]+)")
 _AFTER_FIRST = _pattern(r"(?:^|(?<=[.;] ))after (\w+ing\b[^,.;]{0,200}),")
 _AFTER_LAST = _pattern(r" after (?=\w+ing\b)")
+BODY_PARTS = ("head", "face", "back", "hand")  # verbs too, but "head down" only describes
 SUBJECT_WORDS = 4  # at most, before a new sentence's verb
 AN_ACTION = 0.45  # a fragment whose wording is less familiar is only a remark on its neighbour
 
@@ -70,6 +71,8 @@ def _starts_another(networks: Networks, step: str, link: str, fragment: str) -> 
         return False
     lists_labels = earlier[0].endswith("ing") and later[0].endswith("ing")
     has_subject = later[0] in ("he", "she", "they", "it", "the", "a", "an") or later[0].endswith("ly")
+    if later[0] in BODY_PARTS and link.strip() == "," and len(later) == 2 and later[1] != "away":
+        return False
     opening = later[: SUBJECT_WORDS + 1 if has_subject else 1]
     if not lists_labels and not (verb_forms() & set(earlier) and verb_forms() & set(opening)):
         return False

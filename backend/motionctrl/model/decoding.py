@@ -12,9 +12,9 @@ from motionctrl.model.prq import Tokenizer
 
 LEAD_STEPS = 4  # of the past, that a stretch is led in with
 KEPT_POSITIONS = 8  # when the backbone's window is full, it starts again from these
-ASSUMED_NOISE = 0.12  # that the model is told its own past holds, so that it corrects rather than copies
+ASSUMED_NOISE = 0.2  # that the model is told its own past holds, so that it corrects rather than copies
 FLOW_STEPS = 6
-TEMPERATURE = 0.85
+TEMPERATURE = 1.0
 MAX_NAME_WORDS = 9
 
 

@@ -212,3 +212,10 @@ def set_turning(rows: torch.Tensor, rates: torch.Tensor) -> None:
     turning = rows[:, TRAIT["turn_x"]]
     change = 2 * (rates / 2).asinh() / TURN_UNIT - turning[:KNOTS]
     turning += torch.cat([change, change.max()[None], change.min()[None]])
+
+
+def net_turn(rows: torch.Tensor, frames: int) -> float:
+    """About the radians turned to the left over so many frames, by a plan's (10, 47) rows."""
+    return (
+        float(torch.trapezoid(rows[:KNOTS, TRAIT["turn_x"]])) * TURN_UNIT * frames / MODEL_FPS / (KNOTS - 1)
+    )

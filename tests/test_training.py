@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from motionctrl.data.actions import actions
 from motionctrl.data.labels import Source, label
 from motionctrl.data.rules import RULES
 from motionctrl.model.sides import first_side
+from motionctrl.model.stored import SHIPPED_WEIGHTS
 
 PROMPTS = ("walks forward", "stands still", "sits down", "raises the left hand")
 
@@ -48,6 +50,14 @@ def test_a_run_trains_resumes_and_generates(corpus, tmp_path):
     assert main([*command, str(first["seconds"] / 60 + 0.05), "tokenizer"]) == 0
     earlier, later = history(tmp_path, "tokenizer")
     assert earlier == first and later["step"] > first["step"] and later["parts"] < first["parts"]
+
+
+def test_a_run_starts_from_weights_in_its_folder(corpus, tmp_path):
+    shutil.copytree(SHIPPED_WEIGHTS, tmp_path, dirs_exist_ok=True)
+    assert (
+        main(["train", "tokenizer", "--corpus", str(corpus), "-o", str(tmp_path), "--minutes", "0.005"]) == 0
+    )
+    assert history(tmp_path, "tokenizer")[0]["val joint mm"] < 20
 
 
 def test_rules_find_the_right_side_only_in_the_clip_that_shows_it(engine):

@@ -27,7 +27,35 @@ ROLES = (
     *("warrior", "traveller", "shopkeeper", "child", "chef", "hiker", "ninja", "zombie", "robot", "cowboy"),
     *("astronaut", "performer", "host", "customer", "monk"),
 )
-TRAITS = ("young", "tall", "tired", "nervous", "cheerful", "brave", "bored", "curious", "friendly", "excited")
+TRAITS = (
+    *(
+        "young",
+        "tall",
+        "tired",
+        "nervous",
+        "cheerful",
+        "brave",
+        "bored",
+        "curious",
+        "friendly",
+        "excited",
+        "angry",
+    ),
+    *(
+        "sad",
+        "happy",
+        "scared",
+        "proud",
+        "sleepy",
+        "old",
+        "shy",
+        "calm",
+        "worried",
+        "grumpy",
+        "wounded",
+        "eager",
+    ),
+)
 SETTINGS = (
     *("in the kitchen", "at the station", "on stage", "in the park", "outside", "in the arena", "at the gym"),
     *(
@@ -48,6 +76,43 @@ SETTINGS = (
         "again",
     ),
     *("after a long day", "in front of everyone", "without a word", "during practice", "at last", "suddenly"),
+    *(
+        "for his friends",
+        "for her little brother",
+        "by the window",
+        "next to the table",
+        "in the rain",
+        "in class",
+    ),
+    *("lost in thought", "out of habit", "to show off", "in the training yard", "for the camera", "on cue"),
+    *(
+        "during the match",
+        "at the wedding",
+        "in the boss fight",
+        "to pass the time",
+        "with confidence",
+        "in anger",
+    ),
+)
+OPENINGS = (
+    *(
+        "startled",
+        "exhausted",
+        "smiling",
+        "furious",
+        "relieved",
+        "without warning",
+        "hearing a noise",
+        "on cue",
+    ),
+    *(
+        "seeing her friend",
+        "spotting the enemy",
+        "after the show",
+        "in the final scene",
+        "at the signal",
+        "bored",
+    ),
 )
 REQUESTS = ("make the character", "make him", "have her", "I want them to", "please", "now")
 _IRREGULAR = {"have": ("has", "having"), "lie": ("lies", "lying"), "die": ("dies", "dying")}
@@ -121,10 +186,11 @@ def _dress(phrase: str, chance: random.Random) -> str:
     if "~" not in phrase:
         return phrase
     article = chance.choice(("the", "the", "a"))
-    trait = f"{chance.choice(TRAITS)} " if chance.random() < 0.25 else ""
+    trait = f"{chance.choice(TRAITS)} " if chance.random() < 0.35 else ""
     role = f"{article} {trait}{chance.choice(ROLES)}"
     subject, stop = role if chance.random() < 0.6 else chance.choice(SUBJECTS), chance.choice((".", ""))
-    phrase += f" {chance.choice(SETTINGS)}" if chance.random() < 0.2 else ""
+    subject = f"{chance.choice(OPENINGS)}, {subject}" if chance.random() < 0.2 else subject
+    phrase += f" {chance.choice(SETTINGS)}" if chance.random() < 0.25 else ""
     forms = {
         _conjugate(phrase, "base"): 4,
         _conjugate(phrase, "third person"): 4,

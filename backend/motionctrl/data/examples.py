@@ -12,8 +12,8 @@ from motionctrl.data.rules import active
 from motionctrl.data.windows import LONGEST, SHORTEST, Window, frames, trimmed
 from motionctrl.model.sides import first_side, right_first
 
-SHARES = {"action": 0.62, "human": 0.2, "model": 0.18}
-WORDINGS = 300  # of an action of weight 1
+SHARES = {"action": 0.68, "human": 0.16, "model": 0.16}
+WORDINGS = 420  # of an action of weight 1
 FOLLOW_ON_WEIGHT = 0.12
 LED_IN_WEIGHT = 0.35
 # A window that is off the floor is kept only with a caption that says why.

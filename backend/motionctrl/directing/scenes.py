@@ -155,7 +155,9 @@ def _wish(request: Generate, prompt: str) -> Wish:
         else (request.speed * float(np.sin(angle)), request.speed * float(np.cos(angle)))
     )
     parts = {parts_named(name): tidy(text) for name, text in request.parts.items()}
-    return Wish(tidy(prompt), parts, request.left_handed, gait=gait)
+    # With nothing to go on, the rest of the body keeps still under the parts' prompts.
+    at_rest = parts and not has_words(prompt) and request.past is None and request.path is None
+    return Wish(paths.RESTING if at_rest else tidy(prompt), parts, request.left_handed, gait=gait)
 
 
 def _steps_of(networks: Networks, request: Generate) -> list[Step]:

@@ -26,15 +26,19 @@ class StoredModel(nn.Module):
         super().__init__()
         self.settings = settings
 
+    @classmethod
+    def path_in(cls, folder: Path) -> Path:
+        return folder / f"{cls.name}.safetensors"
+
     def save(self, folder: Path) -> None:
         tensors = {key: value.half().cpu().contiguous() for key, value in self.state_dict().items()}
         metadata = {"format_version": FORMAT_VERSION, "settings": json.dumps(asdict(self.settings))}
-        with replacing(folder / f"{self.name}.safetensors") as scratch:
+        with replacing(self.path_in(folder)) as scratch:
             save_file(tensors, scratch, metadata)
 
     @classmethod
     def load(cls, folder: Path = SHIPPED_WEIGHTS) -> Self:
-        path = folder / f"{cls.name}.safetensors"
+        path = cls.path_in(folder)
         try:
             with safe_open(path, "pt") as file:
                 metadata = file.metadata() or {}

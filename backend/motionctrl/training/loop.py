@@ -4,7 +4,7 @@ import json
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 from tqdm import tqdm
 
+from motionctrl.core.errors import MotionCtrlError
 from motionctrl.core.files import replacing
 from motionctrl.model.device import has_fast_bfloat16
 from motionctrl.model.stored import StoredModel
@@ -56,12 +57,22 @@ class Stage(nn.Module):
     def validate(self) -> dict[str, float]:
         raise NotImplementedError
 
+    def start_from(self, trained: StoredModel) -> None:
+        """Go on from weights that have no checkpoint."""
+        if json.dumps(asdict(trained.settings)) != json.dumps(asdict(self.model.settings)):
+            raise MotionCtrlError(
+                f"The {trained.name} weights in the run's folder have other settings; move them away."
+            )
+        self.model.load_state_dict(trained.state_dict())
+
 
 def train(stage: Stage, run: Run) -> None:
     """Train until the run's time is spent, keeping weights, a checkpoint and curves in its folder."""
+    checkpoint = run.folder / f"{stage.model.name}.checkpoint"
+    if not checkpoint.exists() and stage.model.path_in(run.folder).exists():
+        stage.start_from(type(stage.model).load(run.folder))
     stage.to(run.device)
     optimizers = _optimizers(stage, run)
-    checkpoint = run.folder / f"{stage.model.name}.checkpoint"
     history = _resume(checkpoint, stage, optimizers) if checkpoint.exists() else []
     step, seconds = (int(history[-1]["step"]), history[-1]["seconds"]) if history else (0, 0.0)
     torch.manual_seed(run.seed + step)

@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from motionctrl.core.errors import MotionCtrlError
 from motionctrl.data.packing import TrainingSet, labelled_sources, pack
 from motionctrl.model.prq import Tokenizer
+from motionctrl.model.stored import SHIPPED_WEIGHTS
 from motionctrl.training.language import LanguageStage
 from motionctrl.training.loop import Run, Stage, train
 from motionctrl.training.phrases import index_phrases
@@ -45,6 +47,8 @@ STAGES: dict[str, Callable[[Path, Run], Stage]] = {
 
 
 def train_stage(name: str, corpus: Path, run: Run) -> None:
+    if run.folder.resolve() == SHIPPED_WEIGHTS.resolve():
+        raise MotionCtrlError("That folder holds the shipped model; copy it, and train in the copy.")
     stage = STAGES[name](corpus, run)
     train(stage, run)
     if isinstance(stage, PlannerStage):

@@ -6,7 +6,9 @@ from torch.nn import functional
 from motionctrl.core.skeleton import FEET, JOINT, NAMES, OFFSETS, forward_kinematics, joints
 from motionctrl.data.packing import TrainingSet
 from motionctrl.model import humo
-from motionctrl.model.prq import Tokenizer, TokenizerSettings
+from motionctrl.model.parts import PART_COUNT
+from motionctrl.model.prq import STEP_FRAMES, Tokenizer, TokenizerSettings
+from motionctrl.model.stored import StoredModel
 from motionctrl.training.loop import Run, Stage
 from motionctrl.training.windows import WindowSampler
 
@@ -47,6 +49,11 @@ class TokenizerStage(Stage):
         self.encode = run.compiled(self._encode)
         self.score = run.compiled(self._score)
 
+    def start_from(self, trained: StoredModel) -> None:
+        super().start_from(trained)
+        self.code_use.fill_(BATCH * FRAMES / STEP_FRAMES * PART_COUNT / self.model.settings.codes)
+        self.code_sums.copy_(self.model.codebooks * self.code_use[..., None])
+
     def losses(self, progress: float) -> dict[str, torch.Tensor]:
         windows = self.sampler.draw(BATCH, CAPTIONED_SHARE)
         starts = windows.starts + self.sampler.below((windows.lengths - FRAMES + 1).clamp(min=1))
@@ -56,7 +63,7 @@ class TokenizerStage(Stage):
         features = self.sampler.data.features[frames % self.sampler.frame_count].float()
         features[::2] = humo.mirror(features[::2])
         parts, latents = self.encode(features)
-        if progress < UNQUANTIZED_SHARE:
+        if progress < UNQUANTIZED_SHARE and not self.code_use.any():
             quantized = latents.detach() + 0.1 * torch.randn_like(latents)
         else:
             quantized = self._quantize_and_learn(latents.detach())

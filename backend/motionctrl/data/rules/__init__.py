@@ -8,17 +8,15 @@ from functools import partial
 
 import numpy as np
 
-from motionctrl.core.signals import running_max, running_min, smooth
-from motionctrl.data.body import BACK, FORWARD, LEFT, RIGHT, TO_RIGHT, Body, size
+from motionctrl.core.signals import smooth
+from motionctrl.data.body import BACK, FORWARD, LEFT, RIGHT, TO_RIGHT, Body
 from motionctrl.data.rules import gestures, postures, travel
 from motionctrl.data.windows import (
     Window,
     changes,
-    excursions,
     frames,
     padded,
     poses,
-    runs,
     settles,
     slices,
     sustained,

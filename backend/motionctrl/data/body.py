@@ -58,6 +58,9 @@ class Body:
         self.hand_gap = size(self.wrists[0] - self.wrists[1])
         face = (clip.world_matrices[:, None, JOINT["head"], :, 2] @ to_world)[:, 0]
         self.gaze = np.degrees(np.arctan2(face[:, 0], face[:, 2]))
+        front = (chest[:, None, :, 2] @ to_world)[:, 0]
+        self.twist = np.degrees(np.arctan2(front[:, 0], front[:, 2]))
+        self.from_head = pair(local, "wrist") - local[:, JOINT["head"]]
         self.chin = np.degrees(np.arcsin(np.clip(face[:, 1], -1, 1)))
 
         self.hanging = self.hands[..., 1] < -0.33

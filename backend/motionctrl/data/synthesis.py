@@ -28,7 +28,17 @@ CYCLES = (
         "skip",
         "hop",
     ),
-    *("run_forward", "jog", "sprint", "run_backward", "run_in_place", "jumping_jacks", "push_ups", "crawl"),
+    *(
+        "run_forward",
+        "jog",
+        "sprint",
+        "run_backward",
+        "run_sideways",
+        "run_in_place",
+        "jumping_jacks",
+        "push_ups",
+        "crawl",
+    ),
 )
 REPEATS = {
     "jump_twice": ("jump_up", (2,)),
@@ -38,6 +48,7 @@ REPEATS = {
     "kick_twice": ("kick", (2,)),
 }
 REVERSED = {
+    "jump_backward": "jump_forward",
     "get_up": "lie_down",
     "lie_down": "get_up",
     **{f"steps_back_{count}": f"steps_forward_{count}" for count in (1, 2, 3)},
@@ -229,7 +240,7 @@ def _find_gestures(takes: list[Source]) -> dict[str, list[list[tuple[Clip, Clip]
 
 def _gestures(body: Body, key: str) -> Iterator[tuple[int, int, int]]:
     shows, both = ARM_ACTIONS[key]
-    rest = body.arms_down if both else body.hanging[RIGHT]
+    rest = (body.arms_down if both else body.hanging[RIGHT]) & ~shows(body)
     speed = body.hand_speeds[RIGHT]
     for start, end in runs(shows(body), 0.7, 0.1):
         before = np.flatnonzero(rest[:start])

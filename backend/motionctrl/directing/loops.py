@@ -13,6 +13,7 @@ from motionctrl.core.planting import plant_feet
 from motionctrl.core.seams import held, led_into, steered, turned_along
 from motionctrl.core.signals import ease
 from motionctrl.directing.acting import act, is_done_once
+from motionctrl.directing.bridging import model_intervals
 from motionctrl.directing.paths import at_gait
 from motionctrl.directing.performing import Stretch, joined
 from motionctrl.directing.planning import Wish
@@ -41,10 +42,16 @@ def cycle(
         )
         take = _best_cycle(long, shortest, longest, period)
     count = count or round((len(take.clip) - 1) * fps / MODEL_FPS) + 1
-    # At the final tempo, the gait has to come out as asked.
+    # Feet are planted at the final tempo, to the nearest of the model's frames.
+    take = _retimed(take, model_intervals(count - 1, fps) + 1)
     tempo = (count - 1) / fps / ((len(take.clip) - 1) / MODEL_FPS)
     gait = wish.gait and (wish.gait[0] * tempo, wish.gait[1] * tempo)
     return _seamless(take, gait, count, fps)
+
+
+def _retimed(take: Stretch, frames: int) -> Stretch:
+    times = np.linspace(0, len(take.clip) - 1, frames)
+    return Stretch(take.clip.sampled(times, MODEL_FPS), take.contacts[times.round().astype(int)])
 
 
 def _there_and_back(
@@ -66,7 +73,7 @@ def _best_cycle(long: Stretch, shortest: float, longest: float, wanted: float | 
     allowed = (period >= max(2, shortest)) & (period <= max(3, longest)) & (frames[:, None] > 0)
     cost = pose_distances(long.clip, long.clip) + 0.12 * (1 - liveliness / liveliness[allowed].max())
     if wanted is not None:
-        cost += 0.12 * abs(np.log(np.maximum(period, 1) / wanted))
+        cost += 0.3 * abs(np.log(np.maximum(period, 1) / wanted))
     start, end = np.unravel_index(np.where(allowed, cost, np.inf).argmin(), cost.shape)
     return long[start : end + 1]
 

@@ -49,6 +49,8 @@ RULES: dict[str, Rule] = {
     "walk_backward": lambda b: travel.travels(b, travel.plain_walking, BACK, 0.45),
     "walk_diagonally": lambda b: travel.travels(b, travel.plain_walking, -45, 0.5),
     "sidestep": lambda b: travel.travels(b, travel.sidling, TO_RIGHT, 0.3),
+    "run_sideways": lambda b: travel.travels(b, lambda b: (b.hips > 0.7) & (b.speed > 0.7), TO_RIGHT, 1.1),
+    "twist": gestures.twists,
     "step_aside": partial(travel.steps_taken, course=TO_RIGHT, count=1),
     "run_forward": lambda b: travel.travels(b, travel.running, FORWARD, 2.3),
     "jog": lambda b: travel.travels(b, travel.running, FORWARD, 1.8, 3.0),

@@ -67,6 +67,19 @@ def folded(b: Body) -> np.ndarray:
     return at_chest.all(0) & (b.chest_hands[LEFT, :, 0] < b.chest_hands[RIGHT, :, 0]) & (b.lean < 45)
 
 
+def at_head(b: Body) -> np.ndarray:
+    return (size(b.from_head - [0, 0.08, 0]) < 0.22) & (b.from_head[..., 1] > 0.02) & (b.lean < 25)
+
+
+def behind_back(b: Body) -> np.ndarray:
+    return (
+        (b.wrists[..., 2].max(0) < -0.1)
+        & (b.hand_gap < 0.3)
+        & (b.hands[..., 1].max(0) < -0.25)
+        & (b.lean < 25)
+    )
+
+
 def steady_hands(b: Body) -> np.ndarray:
     return b.hand_speeds < 0.7
 
@@ -84,6 +97,8 @@ ARM_ACTIONS: dict[str, tuple[Callable[[Body], np.ndarray], bool]] = {
     "arms_forward": (lambda b: (ahead(b) & steady_hands(b)).all(0), True),
     "hand_on_hip": (lambda b: (akimbo(b) & steady_hands(b))[RIGHT], False),
     "hands_on_hips": (lambda b: (akimbo(b) & steady_hands(b)).all(0), True),
+    "hand_on_head": (lambda b: (at_head(b) & steady_hands(b))[RIGHT], False),
+    "hands_behind": (lambda b: behind_back(b) & steady_hands(b).all(0), True),
     "arms_crossed": (lambda b: folded(b) & steady_hands(b).all(0), True),
 }
 
@@ -92,8 +107,13 @@ def arm_action(b: Body, name: str) -> list[Window]:
     """An arm action from a plain stand, with nothing else going on."""
     shows, both = ARM_ACTIONS[name]
     quiet = b.upright & b.in_place & (both or b.hands[LEFT, :, 1] < -0.25)
-    windows = poses(b.arms_down, shows(b), 1.0)
+    windows = poses(b.arms_down & ~shows(b), shows(b), 1.0)
     return [(a, z) for a, z in windows if quiet[a:z].all() and abs(b.turned(a, z)) < 30]
+
+
+def twists(b: Body) -> list[Window]:
+    both_ways = (running_max(b.twist, 25) > 22) & (running_min(b.twist, 25) < -22)
+    return sustained(both_ways & b.upright & b.in_place, 2)
 
 
 def scanning(b: Body) -> np.ndarray:

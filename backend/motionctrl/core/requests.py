@@ -14,6 +14,7 @@ MAX_PROMPT_CHARACTERS = 20_000
 MAX_STEP_CHARACTERS = 1_000
 MAX_STEPS = 400
 MIN_SECONDS, MAX_SECONDS = 0.25, 1200
+MAX_LOOP_SECONDS = 60
 MAX_FRAMES = 80_000
 MAX_FPS = 240
 MAX_SEED = 2**32 - 1
@@ -150,6 +151,8 @@ class Generate:
         _require(
             not (self.loop and anchored), "A loop cannot also start from a pose, end on one or follow a path."
         )
+        too_long = self.loop and (self.seconds or 0) > MAX_LOOP_SECONDS
+        _require(not too_long, f"A loop may last {MAX_LOOP_SECONDS} s at most.")
         if self.path is not None:
             shaped = self.path.ndim == 2 and self.path.shape[1] == 2 and np.isfinite(self.path).all()
             _require(shaped and len(self.path), "A path is a list of (x, z) points.")

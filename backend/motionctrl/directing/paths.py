@@ -13,7 +13,7 @@ from motionctrl.core.placement import WORLD, Origin, origin_of, placed
 from motionctrl.core.planting import plant_feet
 from motionctrl.core.requests import MAX_SECONDS, MAX_SPEED, has_words
 from motionctrl.core.route import Route, approach
-from motionctrl.core.seams import held, led_from, turned_along
+from motionctrl.core.seams import held, led_from, steered, turned_along
 from motionctrl.core.signals import ease, smooth
 from motionctrl.directing.acting import Steering, act
 from motionctrl.directing.performing import Stretch, joined
@@ -26,6 +26,8 @@ DEFAULT_TRAVEL, RESTING = "walks forward", "stands still"
 SLOWEST_TRAVEL = 0.2  # m/s
 STOPPING_SECONDS = 0.6  # lost to starting or to stopping
 LAST_STRETCH = 3.0  # s; the stop is planned over about this long
+SHORTEST_STRETCH = 1.5  # s
+MOST_STRIDE_CHANGE = 0.55  # share; beyond it, feet cannot be kept planted
 STRETCH_FRAMES = 90
 SWAY_FRAMES = 14  # the pelvis keeps any sway about its course that is quicker than this
 SETTLING_FRAMES = 10
@@ -35,66 +37,75 @@ def at_gait(made: Stretch, gait: tuple[float, float], past: Clip | None) -> Stre
     """The stretch in a straight line, at exactly the gait's mean speed and direction."""
     start = origin_of(past, -1) if past else WORLD
     seconds = (len(made.clip) - (past is None)) / MODEL_FPS
-    end = start.point + rot.rotate(rot.about_y(start.heading), np.array([gait[0], 0, gait[1]])) * seconds
-    return _on_route(made, Route(np.stack([start.point[::2], end[::2]])), past) if any(gait) else made
+    end = _ahead_of(start, np.array(gait) * seconds)
+    asked, own = float(np.hypot(*gait)), _distances(made.clip.pelvis)[-1] / seconds
+    if abs(own - asked) > max(SLOWEST_TRAVEL, MOST_STRIDE_CHANGE * max(own, asked)):
+        raise MotionCtrlError(
+            f"That action travels at about {own:.1f} m/s, too far from {asked:g}; change the speed or the prompt."
+        )
+    if asked >= SLOWEST_TRAVEL:
+        return _on_route(made, Route(np.stack([start.point[::2], end.point[::2]])), past)
+    last = len(made.clip) - 1
+    clip = steered(
+        made.clip, 0, last, replace(end, heading=origin_of(made.clip, last).heading), made.contacts
+    )
+    return Stretch(plant_feet(clip, made.contacts, np.arange(last + 1) % last > 0), made.contacts)
 
 
 def follow(
-    networks: Networks, wish: Wish, points: np.ndarray, speed: float | None, chance: np.random.Generator
+    networks: Networks, wish: Wish, points: np.ndarray, chance: np.random.Generator
 ) -> Generator[Clip, None, Stretch]:
     """Travel along `points` and stop at the last. One point, or a past that stands elsewhere, is walked to."""
     wish = replace(wish, prompt=wish.prompt if has_words(wish.prompt) else DEFAULT_TRAVEL)
-    natural = plan.gait_of(
-        draw_plans(
-            networks, replace(wish, frames=STRETCH_FRAMES, past=None, future=None, goes_on=True), chance
-        )[0]
-    )
-    gait = np.array(wish.gait) if wish.gait else natural[:2].cpu().numpy() * plan.SPEED_UNIT
-    pace = float(np.linalg.norm(gait))
-    if pace < SLOWEST_TRAVEL:
-        raise MotionCtrlError(
-            f"'{wish.prompt[:60]}' does not travel, so it cannot follow a path; try 'walks' or 'runs'."
-        )
-    course = float(np.arctan2(*gait))
+    pace, course = _pace_and_course(networks, wish, chance)
+    direction = np.array([np.sin(course), np.cos(course)])
     start = origin_of(wish.past, -1) if wish.past else WORLD if len(points) == 1 else None
     route = Route(approach(replace(start, heading=start.heading + course), points) if start else points)
     _check_route(route, pace, wish.frames)
+    budget = (wish.frames or np.inf) / MODEL_FPS
     if wish.frames is not None:
-        pace = route.length / max(wish.frames / MODEL_FPS - STOPPING_SECONDS, wish.frames / MODEL_FPS / 2)
-    direction = np.array([np.sin(course), np.cos(course)])
-    asked = (float(pace * direction[0]), float(pace * direction[1])) if speed or wish.frames else None
+        pace = route.length / max(budget - STOPPING_SECONDS, budget / 2)
+    gait = (pace * direction[0], pace * direction[1]) if wish.gait or wish.frames else None
 
     done: list[Stretch] = []
     past, covered, used = wish.past, 0.0, 0
-    while (route.length - covered) / pace > LAST_STRETCH + 1.5 and (wish.frames or np.inf) - used > (
-        LAST_STRETCH + 2
-    ) * MODEL_FPS:
-        frames = min(
-            STRETCH_FRAMES,
-            round(((route.length - covered) / pace - LAST_STRETCH) * MODEL_FPS),
-            (wish.frames or 10**9) - used - 60,
-        )
-        piece = replace(wish, frames=frames, past=past, future=None, gait=asked, goes_on=True)
+    while (
+        spare := min((route.length - covered) / pace, budget - used / MODEL_FPS) - LAST_STRETCH
+    ) > SHORTEST_STRETCH:
+        frames = min(STRETCH_FRAMES, round(spare * MODEL_FPS))
+        piece = replace(wish, frames=frames, past=past, future=None, gait=gait, goes_on=True)
         done.append((yield from act(networks, piece, chance, steering=_steering(route, covered))))
-        covered += max(_distances(done[-1].clip.pelvis)[-1], SLOWEST_TRAVEL * frames / MODEL_FPS / 2)
+        covered += max(_distances(done[-1].clip.pelvis)[-1], pace * frames / MODEL_FPS / 4)
         past, used = done[-1].clip, used + frames
 
     left = max(route.length - covered, 0.1)
-    frames = (
-        wish.frames - used
-        if wish.frames
-        else round((left / pace + STOPPING_SECONDS * (2 - bool(done))) * MODEL_FPS)
-    )
+    natural = round((left / pace + STOPPING_SECONDS * (2 - bool(done))) * MODEL_FPS)
     rest = wish.future or held(finish(act(networks, Wish(RESTING, frames=12), chance)).clip[-1:], 2)
-    piece = replace(wish, frames=min(frames, plan.LONGEST_PLAN), past=past, future=rest, gait=None)
-    here = origin_of(past, -1) if past else WORLD
-    end = here.point + rot.rotate(rot.about_y(here.heading), np.insert(direction * left, 1, 0))
-    piece = replace(
-        piece, past=past or placed(rest, here), future=placed(rest, Origin(end[0], end[2], here.heading))
+    past = past or placed(rest)
+    future = placed(rest, _ahead_of(origin_of(past, -1), direction * left))
+    last = replace(
+        wish, frames=wish.frames - used if wish.frames else natural, past=past, future=future, gait=None
     )
-    done.append((yield from act(networks, piece, chance, anchored=True)))
-    made = joined(done)
+    made = joined([*done, (yield from act(networks, last, chance, anchored=True))])
     return _on_route(made if wish.future else made[:-1], route, wish.past)
+
+
+def _ahead_of(start: Origin, left_and_forward: np.ndarray) -> Origin:
+    x, _, z = start.point + rot.rotate(rot.about_y(start.heading), np.insert(left_and_forward, 1, 0))
+    return Origin(x, z, start.heading)
+
+
+def _pace_and_course(networks: Networks, wish: Wish, chance: np.random.Generator) -> tuple[float, float]:
+    """The action's speed, and its direction against the body's heading: as asked, or else as planned."""
+    cruising = replace(wish, frames=STRETCH_FRAMES, past=None, future=None, goes_on=True)
+    left, ahead = (
+        wish.gait or (plan.gait_of(draw_plans(networks, cruising, chance)[0])[:2] * plan.SPEED_UNIT).tolist()
+    )
+    if np.hypot(left, ahead) < SLOWEST_TRAVEL:
+        raise MotionCtrlError(
+            f"'{wish.prompt[:60]}' does not travel, so it cannot follow a path; try 'walks' or 'runs'."
+        )
+    return float(np.hypot(left, ahead)), float(np.arctan2(left, ahead))
 
 
 def _check_route(route: Route, pace: float, frames: int | None) -> None:

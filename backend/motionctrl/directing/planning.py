@@ -16,7 +16,12 @@ CANDIDATES = 12
 FLOW_STEPS = 10
 GUIDANCE = 2.0
 # What a candidate's score loses, beside the matcher's log odds.
-ODDITY_COST, JUMP_COST, ABRUPT_START_COST, STOPPING_COST, SHORTNESS_COST = 1.0, 4.0, 0.5, 1.5, 1.0
+ODDITY_COST = 1.0
+JUMP_COST = 4.0
+ABRUPT_START_COST = 0.5
+PAUSE_COST = 3.0
+STOPPING_COST = 3.0
+SHORTNESS_COST = 1.0
 
 
 @dataclass(frozen=True)
@@ -143,6 +148,10 @@ def _costs(plans: torch.Tensor, wish: Wish, pins: torch.Tensor) -> torch.Tensor:
             )
     if wish.past is None and wish.gait is None:
         costs += ABRUPT_START_COST * effort[:, 0]
+    if wish.past is not None:
+        # A body that comes in moving and goes out moving should not stop in between.
+        speed = knots[..., :2].norm(dim=-1)
+        costs += PAUSE_COST * (torch.minimum(pins[:2].norm(), speed[:, -1]) - speed.amin(1)).clamp(min=0)
     if wish.goes_on:
         costs += STOPPING_COST * (effort.mean(1) - effort[:, -1]).clamp(min=0)
     if wish.frames is None:

@@ -118,10 +118,10 @@ class Scene:
             wish = replace(wish, frames=model_intervals(count + sides - 1, self.fps) + 1 - sides)
 
         if self.request.path is not None:
-            made = yield from paths.follow(self.networks, wish, self.request.path, self.request.speed, chance)
+            made = yield from paths.follow(self.networks, wish, self.request.path, chance)
         else:
             made = yield from act(self.networks, wish, chance)
-            made = made if wish.gait is None or ending else paths.at_gait(made, wish.gait, tail)
+            made = made if wish.gait is None else paths.at_gait(made, wish.gait, tail)
         new = made.clip[:-1] if ending else made.clip
         future = ending and placed(ending, origin_of(made.clip, -1))
         clip = at_rate(new, tail, future, count or max(1, round(new.seconds * self.fps)), self.fps)

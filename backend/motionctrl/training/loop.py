@@ -104,7 +104,7 @@ def _optimizers(stage: Stage, run: Run) -> list[torch.optim.Optimizer]:
     def is_matrix(parameter: torch.Tensor) -> bool:
         return parameter.ndim == 2 and min(parameter.shape) >= 64
 
-    parameters = [parameter for parameter in stage.parameters() if parameter.requires_grad]
+    parameters = list(stage.parameters())
     dtype = torch.bfloat16 if has_fast_bfloat16(run.device) else torch.float32
     others = [parameter for parameter in parameters if not is_matrix(parameter)]
     return [

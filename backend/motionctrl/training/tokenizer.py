@@ -6,6 +6,7 @@ from torch.nn import functional
 from motionctrl.core.skeleton import FEET, JOINT, NAMES, OFFSETS, forward_kinematics, joints
 from motionctrl.data.packing import TrainingSet
 from motionctrl.model import humo
+from motionctrl.model.language import LanguageModel
 from motionctrl.model.parts import PART_COUNT
 from motionctrl.model.prq import STEP_FRAMES, Tokenizer, TokenizerSettings
 from motionctrl.model.stored import StoredModel
@@ -46,6 +47,10 @@ class TokenizerStage(Stage):
         self.model.mean.copy_((mean + humo.mirror(mean)).half() / 2)
         self.register_buffer("code_use", torch.zeros(self.model.codebooks.shape[:2]))
         self.register_buffer("code_sums", torch.zeros_like(self.model.codebooks))
+        # A language model is tied to the codes, so beside one only the decoder learns.
+        self.codes_are_fixed = LanguageModel.path_in(run.folder).exists()
+        for network in (self.model.read, self.model.encoder, self.model.to_latent):
+            network.requires_grad_(not self.codes_are_fixed)
         self.encode = run.compiled(self._encode)
         self.score = run.compiled(self._score)
 
@@ -63,7 +68,9 @@ class TokenizerStage(Stage):
         features = self.sampler.data.features[frames % self.sampler.frame_count].float()
         features[::2] = humo.mirror(features[::2])
         parts, latents = self.encode(features)
-        if progress < UNQUANTIZED_SHARE and not self.code_use.any():
+        if self.codes_are_fixed:
+            quantized = self.model.code_vectors(self.model.quantize(latents)).sum(-2)
+        elif progress < UNQUANTIZED_SHARE and not self.code_use.any():
             quantized = latents.detach() + 0.1 * torch.randn_like(latents)
         else:
             quantized = self._quantize_and_learn(latents.detach())
@@ -115,7 +122,7 @@ class TokenizerStage(Stage):
             "joints": 10 * _length(error).mean(),
             "velocity": 14 * (detail * _length(error.diff(dim=1))).mean(),
             "acceleration": 40 * (detail * _length(error.diff(n=2, dim=1))).mean(),
-            "sharpness": 14 * (detail * (sharpness[0] - sharpness[1]).abs()).mean(),
+            "sharpness": 32 * (detail * (sharpness[0] - sharpness[1]).abs()).mean(),
             "rotation": 0.4 * turned.mean(),
             "path": 4 * root_error.abs().mean() + 1.5 * root_error.cumsum(1).abs().mean(),
             "slide": 8 * slide.mean(),

@@ -8,12 +8,13 @@ import torch
 
 from motionctrl.core import rotations as rot
 from motionctrl.core.clip import Clip, concatenate
-from motionctrl.core.placement import origin_of
+from motionctrl.core.placement import origin_of, placed
 from motionctrl.core.requests import has_words
 from motionctrl.core.seams import held
 from motionctrl.data.actions import actions
 from motionctrl.directing.performing import LEAD_FRAMES, Stretch, joined, perform
-from motionctrl.directing.planning import Wish, draw_plans, with_parts
+from motionctrl.directing.planning import Wish, draw_plans, state_at, with_parts
+from motionctrl.directing.progress import finish
 from motionctrl.model import plan
 from motionctrl.model.networks import Networks
 from motionctrl.model.phrases import SURE_OF_ACTION
@@ -21,6 +22,9 @@ from motionctrl.model.phrases import SURE_OF_ACTION
 STRETCH_FRAMES = 110  # an ongoing action is played in stretches up to this long
 ONCE_SLOWEST = 1.35  # times its natural length; an action that is done once is not drawn out further
 SHORTEST_REST = 10  # frames
+STANCE_FRAMES = 14
+AT_REST = 0.4  # m/s
+SAME_LEVEL, ANOTHER_STANCE = 1.6, 0.7  # differences in the plan's units
 TAKES = 4  # decoded side by side, which costs little more than one
 
 # Changes a stretch's (takes, PLAN_WIDTH) plans before they are played.
@@ -35,6 +39,8 @@ def act(
     steering: Steering | None = None,
 ) -> Generator[Clip, None, Stretch]:
     """Yield rough frames, and return the action. If `anchored`, it ends where `wish.future` stands."""
+    if wish.past is not None and not (anchored and wish.future) and _needs_a_stance(networks, wish, chance):
+        return (yield from _from_its_stance(networks, wish, chance))
     done: list[Stretch] = []
     pieces = _pieces(networks, wish, chance)
     past = wish.past
@@ -54,6 +60,35 @@ def act(
         done.append((yield from perform(networks, piece, steering(plans) if steering else plans, chance)))
         past = concatenate([clip[-LEAD_FRAMES:] for clip in (past, done[-1].clip) if clip])
     return joined(done)
+
+
+def _needs_a_stance(networks: Networks, wish: Wish, chance: np.random.Generator) -> bool:
+    """Whether a body at rest must first get set, as for a punch. Begun from elsewhere, such an action is feeble."""
+    if not is_done_once(networks, wish.prompt) or wish.gait or (wish.frames or np.inf) < 3 * STANCE_FRAMES:
+        return False
+    state = state_at(wish.past, at_end=True)[: plan.POSE_COUNT]
+    if state[:2].norm() * plan.SPEED_UNIT > AT_REST:
+        return False
+    opening = plan.rows_of(
+        draw_plans(networks, Wish(wish.prompt, left_handed=wish.left_handed), chance)[:3]
+    ).cpu()
+    gaps = opening[:, 0, : plan.POSE_COUNT] - state
+    same_level = gaps[:, plan.TRAIT["height"]].abs().max() < SAME_LEVEL
+    return bool(same_level and gaps.square().mean(1).sqrt().median() > ANOTHER_STANCE)
+
+
+def _from_its_stance(
+    networks: Networks, wish: Wish, chance: np.random.Generator
+) -> Generator[Clip, None, Stretch]:
+    """The action as it comes by itself, led up to by the learned in-between."""
+    frames = wish.frames and wish.frames - STANCE_FRAMES
+    action = finish(act(networks, replace(wish, frames=frames, past=None), chance))
+    getting_set = yield from act(
+        networks, Wish(frames=STANCE_FRAMES, past=wish.past, future=action.clip[:3]), chance
+    )
+    action = Stretch(placed(action.clip, origin_of(getting_set.clip, -1)), action.contacts)
+    yield action.clip
+    return joined([getting_set[:-1], action])
 
 
 def natural_frames(networks: Networks, wish: Wish, chance: np.random.Generator) -> int:

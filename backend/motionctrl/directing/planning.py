@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import torch
 
-from motionctrl.core.clip import Clip
+from motionctrl.core.clip import MODEL_FPS, Clip
 from motionctrl.core.parts import ARMS, WHOLE_BODY
 from motionctrl.core.requests import has_words
 from motionctrl.model import plan
@@ -17,6 +17,7 @@ FLOW_STEPS = 10
 GUIDANCE = 2.0
 # What a candidate's score loses, beside the matcher's log odds.
 ODDITY_COST = 1.0
+ODD_TURN_COST = 1.5  # a radian
 JUMP_COST = 4.0
 ABRUPT_START_COST = 0.5
 PAUSE_COST = 3.0
@@ -138,6 +139,8 @@ def _costs(plans: torch.Tensor, wish: Wish, pins: torch.Tensor) -> torch.Tensor:
     knots = plan.rows_of(plans)[:, : plan.KNOTS]
     effort = knots[..., plan.SPEED_TRAITS].mean(-1)
     costs = ODDITY_COST * (plans[:, None, :-1] - plans[:, :-1]).square().mean(-1).sqrt().mean(1)
+    turns = knots[..., plan.TRAIT["turn_x"]].mean(1) * plan.frames_of(plans) / MODEL_FPS
+    costs += ODD_TURN_COST * (turns - turns.median()).abs()
     for clip, knot, state in zip(
         (wish.past, wish.future), (0, -1), pins.split(plan.STATE_WIDTH), strict=False
     ):

@@ -8,11 +8,12 @@ from torch import nn
 from torch.nn.functional import gelu, normalize
 
 from motionctrl.model.layers import ResidualBlock, waves, zero_linear
-from motionctrl.model.plan import PLAN_WIDTH, STATE_WIDTH
+from motionctrl.model.plan import PLAN_WIDTH, STATE_WIDTH, TRAIT, rows_of
 from motionctrl.model.stored import StoredModel
 from motionctrl.model.text import TEXT_WIDTH, sentence_vectors
 
 TIME_WAVES = 6
+GUIDED_UNTIL = 0.5  # of the flow; guidance after that only exaggerates
 MEANING_WIDTH = 96
 MATCH_SHARPNESS = 14.0
 # What may be fixed beforehand: the first and last states; then length, gait and travel, each with a flag.
@@ -108,12 +109,15 @@ class Planner(StoredModel):
         count, state = len(noise), noise
         prompts = torch.cat([prompt.expand(count, -1), torch.zeros_like(prompt).expand(count, -1)])
         pins = pins.expand(count, -1).repeat(2, 1)
+        # Guidance would inflate a half turn, so turning is left as the prompt alone has it.
+        strength = torch.full_like(self.mean, guidance)
+        rows_of(strength)[:, TRAIT["turn_x"]] = 1
         # Small steps first: that is where the plan's character is decided.
         times = (torch.linspace(0, 1, steps + 1) ** 1.6).tolist()
         for time, later in pairwise(times):
             asked, unasked = self(
                 state.repeat(2, 1), noise.new_full((2 * count,), time), prompts, pins
             ).chunk(2)
-            clean = torch.lerp(unasked, asked, guidance if time < 0.5 else 1.0)
+            clean = torch.lerp(unasked, asked, strength) if time < GUIDED_UNTIL else asked
             state = torch.lerp(state, clean, (later - time) / (1 - time))
         return state + self.mean

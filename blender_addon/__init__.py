@@ -12,10 +12,12 @@ _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
 def register() -> None:
     _register_classes()
     bpy.types.Scene.motionctrl = bpy.props.PointerProperty(type=settings.Settings)
+    bpy.types.Object.motionctrl = bpy.props.PointerProperty(type=settings.Script)
     tasks.register()
 
 
 def unregister() -> None:
     tasks.unregister()
     del bpy.types.Scene.motionctrl
+    del bpy.types.Object.motionctrl
     _unregister_classes()

@@ -32,14 +32,15 @@ def write(curve: bpy.types.FCurve, first: int, values: np.ndarray) -> None:
 
 
 def splice(
-    curve: bpy.types.FCurve, first: int, values: np.ndarray, keep_later: bool = True, snap: bool = False
+    curve: bpy.types.FCurve, first: int, values: np.ndarray, keep_earlier: bool, keep_later: bool, snap: bool
 ) -> None:
-    """Replace the curve from frame `first` on with `values`, so that it plays as before on every other frame.
+    """Replace the curve from frame `first` on with `values`, so that it plays as before on the sides kept.
 
     With `snap`, the last new key is held rather than blended into the old curve.
     """
     last = first + len(values) - 1
-    _anchor(curve, first - 1)
+    if keep_earlier:
+        _anchor(curve, first - 1)
     if keep_later:
         _anchor(curve, last + 1)
     old = _read(curve)

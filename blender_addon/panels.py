@@ -129,7 +129,11 @@ class MOTIONCTRL_PT_scene(Section, bpy.types.Panel):
     bl_label = "Scene Steps"
 
     def draw(self, context: bpy.types.Context) -> None:
-        layout, settings = self.layout, context.scene.motionctrl
+        layout, armature = self.layout, active_armature(context)
+        if armature is None:
+            layout.label(text="Select a character.")
+            return
+        settings = armature.motionctrl
         layout.operator("motionctrl.split_prompt", icon="LINENUMBERS_ON")
         row = layout.row()
         row.template_list("MOTIONCTRL_UL_steps", "", settings, "steps", settings, "step_index", rows=4)

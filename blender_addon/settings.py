@@ -1,4 +1,4 @@
-"""What the panel's fields hold. Saved with the scene."""
+"""What the panel's fields hold. Saved with the scene, and a character's steps with its armature."""
 
 import bpy
 from bpy.props import (
@@ -41,7 +41,17 @@ class SceneStep(bpy.types.PropertyGroup):
     seed: _seed()
     locked: BoolProperty(name="Lock", description="Keep this step's keys when the scene is generated again")
     # Where the step was last keyed; the end is excluded.
+    frame_start: IntProperty()
+    frame_end: IntProperty()
+
+
+class Script(bpy.types.PropertyGroup):
+    """A character's scene steps, and where they were last keyed."""
+
+    steps: CollectionProperty(type=SceneStep)
+    step_index: IntProperty(name="Step")
     action: PointerProperty(type=bpy.types.Action)
+    first_key: IntProperty()
     frame_start: IntProperty()
     frame_end: IntProperty()
 
@@ -68,9 +78,6 @@ class Settings(bpy.types.PropertyGroup):
     left_handed: BoolProperty(name="Left-Handed", description="Use the left side where the prompt names none")
     play_result: BoolProperty(name="Play Result", description="Play each new take once", default=True)
     part_prompts: CollectionProperty(type=PartPrompt)
-
-    steps: CollectionProperty(type=SceneStep)
-    step_index: IntProperty(name="Step")
 
     parts: EnumProperty(
         name="Parts", description="Shift-click for several", items=choices(WHOLE_BODY), options={"ENUM_FLAG"}
@@ -109,4 +116,4 @@ class Settings(bpy.types.PropertyGroup):
     )
 
 
-CLASSES = (SceneStep, PartPrompt, Settings)
+CLASSES = (SceneStep, Script, PartPrompt, Settings)

@@ -9,7 +9,7 @@ from . import curves
 from .core.clip import Clip
 from .core.errors import MotionCtrlError
 from .core.skeleton import JOINT_COUNT
-from .rig import Rig
+from .rig import ROTATION_CHANNELS, Rig
 
 ALL_JOINTS = range(JOINT_COUNT)
 MAX_NAME_CHARACTERS = 40
@@ -19,6 +19,15 @@ LAST_FRAME = 1_048_574  # Blender's
 def read(rig: Rig, frames: Sequence[float], fps: float, action: bpy.types.Action | None = None) -> Clip:
     """What the action, or the rig's own, plays on `frames`. A channel with no curve keeps its present value."""
     bag, times = _existing_bag(rig, action or rig.action), np.asarray(frames, float)
+
+    paths = {curve.data_path for curve in bag.fcurves}
+    for bone, name in rig.channels()[:-1]:
+        others = {bone.path_from_id(other) for other in ("rotation_euler", *ROTATION_CHANNELS.values())}
+        if bone.path_from_id(name) not in paths and others & paths:
+            raise MotionCtrlError(
+                f"The action keys '{bone.name}' in another rotation mode than the bone has now; "
+                "switch the bone back, or convert the keys."
+            )
 
     def channel(bone: bpy.types.PoseBone, name: str) -> np.ndarray:
         found = [
@@ -66,13 +75,22 @@ def new_take(rig: Rig, name: str, clip: Clip, first: int) -> bpy.types.Action:
 
 
 def edited_take(
-    rig: Rig, patches: list[tuple[int, Clip]], joints: Iterable[int] = ALL_JOINTS, keep_later: bool = True
+    rig: Rig,
+    patches: list[tuple[int, Clip]],
+    joints: Iterable[int] = ALL_JOINTS,
+    keep_later: bool = True,
+    source: bpy.types.Action | None = None,
 ) -> bpy.types.Action:
-    """A copy of the rig's action, in which `joints` follow each (first frame, clip) patch."""
+    """A copy of `source`, or of the rig's action, in which `joints` follow each (first frame, clip) patch."""
     for first, clip in patches:
         _check_room(first, clip)
-    joints, slot_name = list(joints), rig.object.animation_data.action_slot.identifier
-    action = rig.action.copy()
+    source = source or rig.action
+    joints, slot_name, keyed = (
+        list(joints),
+        _existing_bag(rig, source).slot.identifier,
+        keyed_frames(rig, source),
+    )
+    action = source.copy()
     action.use_frame_range &= keep_later
     bag = action.layers[0].strips[0].channelbag(action.slots[slot_name])
     for first, clip in patches:
@@ -85,7 +103,14 @@ def edited_take(
             # A quaternion and its negative are one rotation, but blending between them is not.
             snap = channel != "location" and bool(np.linalg.norm(values[-1] - after) > 1.4)
             for curve, column in zip(own, values.T, strict=True):
-                curves.splice(curve, first, column, keep_later, snap)
+                curves.splice(
+                    curve,
+                    first,
+                    column,
+                    first > keyed[0],
+                    keep_later and first + len(clip) <= keyed[-1],
+                    snap,
+                )
     _assign(rig, action, action.slots[slot_name])
     return action
 
@@ -128,7 +153,7 @@ def _curve_for(
     """The channel's curve; a new one holds the bone's present value."""
     curve = bag.fcurves.find(bone.path_from_id(channel), index=index) or _new_curve(bag, bone, channel, index)
     if not curve.keyframe_points:
-        curves.write(curve, first - 1, np.array([getattr(bone, channel)[index]]))
+        curves.write(curve, first, np.array([getattr(bone, channel)[index]]))
     return curve
 
 

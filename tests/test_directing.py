@@ -36,6 +36,13 @@ def biggest_jump(clip):
         ("walks forward and looks around", None),
         ("bends down and picks up a box", None),
         ("a tired, old man walks slowly, head down", None),
+        ("The guard then sits down", ["The guard sits down"]),
+        ("raises the left arm, then the right", ["raises the left arm", "raises the right arm"]),
+        (
+            "walks forward and then backward, then again",
+            ["walks forward", "walks backward", "walks backward"],
+        ),
+        ("every now and then he waves", None),
         ("jumps up and down", None),
         ("walks 1.5 metres", None),
     ],

@@ -64,8 +64,12 @@ class ExportFbx(Reporting):
         return changed
 
     def run(self, context: bpy.types.Context) -> None:
-        if not Path(self.filepath).name:
-            raise MotionCtrlError("Give the FBX file a name.")
+        if self.filepath.startswith("//") and not bpy.data.is_saved:
+            raise MotionCtrlError(
+                "A path that starts with // needs a saved .blend file; save it, or give a full path."
+            )
+        if Path(bpy.path.abspath(self.filepath)).is_dir():
+            raise MotionCtrlError("That is a folder; give the FBX file a name.")
         playback.rewind()
         path = Path(bpy.path.abspath(bpy.path.ensure_ext(self.filepath, ".fbx")))
         export_fbx(context, Rig(active_armature(context)), path, self.overwrite)

@@ -1,7 +1,8 @@
 """Generate."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import bpy
 import numpy as np
@@ -13,13 +14,16 @@ from ..core.clip import Clip
 from ..core.errors import MotionCtrlError
 from ..core.placement import origin_of, placed
 from ..core.requests import Generate as Request
-from ..core.requests import Result, has_words
+from ..core.requests import Result, Step, has_words
 from ..core.skeleton import JOINT_COUNT
 from ..rig import Rig, scene_fps
 from ..settings import title
 from ..tasks import Task
 from .base import Asking, show_take, unchanged_action
 from .basics import IDLE_PROPERTY
+
+# Given the rig, the scene, the steps as played, their first frame and the frame rate.
+OnKeyed = Callable[[Rig, bpy.types.Scene, Sequence[Step], int, float], None]
 
 
 class Generate(Asking):
@@ -39,31 +43,25 @@ class Generate(Asking):
             settings.frame_count / scene_fps(scene) if exact else self.option(context, "seconds") or None
         )
 
-        def list_steps(scene: bpy.types.Scene, result: Result, action: bpy.types.Action, first: int) -> None:
-            if len(result.steps) > 1:
-                steps.fill_list(scene, result.steps)
-                steps.record(scene, result.steps, action, first)
+        def list_steps(
+            rig: Rig, scene: bpy.types.Scene, played: Sequence[Step], first: int, fps: float
+        ) -> None:
+            if len(played) > 1:
+                steps.fill_list(rig, played, 0, keep_lengths=seconds is not None)
+                steps.record(rig, scene, played, first, fps)
 
         fields = {
             "prompt": self.option(context, "prompt"),
             "seconds": seconds,
             "seed": self.option(context, "seed"),
         }
-        return generation(rig, scene, scene.frame_current, list_steps, **fields)
+        return generation(rig, scene, list_steps, **fields)
 
 
-def generation(
-    rig: Rig,
-    scene: bpy.types.Scene,
-    first: int,
-    on_keyed: Callable[[bpy.types.Scene, Result, bpy.types.Action, int], None],
-    **fields: object,
-) -> Task:
-    """A task for new motion from frame `first`, with all of the panel's options."""
-    settings, fps = scene.motionctrl, scene_fps(scene)
-    pose = (
-        rig.pose(fps) if first == scene.frame_current or rig.action is None else takes.read(rig, [first], fps)
-    )
+def generation(rig: Rig, scene: bpy.types.Scene, on_keyed: OnKeyed, **fields: Any) -> Task:
+    """A task for new motion from the current frame, with all of the panel's options."""
+    settings, fps, first = scene.motionctrl, scene_fps(scene), scene.frame_current
+    pose = rig.pose(fps)
     origin, continues = origin_of(pose), settings.start_from == "CLIP"
     idle = placed(_idle_pose(rig, fps), origin) if settings.ends == "IDLE" else None
     past = (
@@ -78,7 +76,7 @@ def generation(
         path = rot.rotate(rot.about_y(-origin.heading), np.insert(path, 1, 0, axis=1) - origin.point)[:, ::2]
     request = Request(
         fps=fps,
-        parts=_part_prompts(settings),
+        parts=part_prompts(settings),
         past=past,
         end_pose=idle,
         loop=settings.ends == "LOOP",
@@ -92,18 +90,19 @@ def generation(
 
     def apply(rig: Rig, scene: bpy.types.Scene, result: Result) -> str:
         clip = result.clip
-        if moved and not (request.steps and request.steps[0].locked):
+        if moved:
             clip = clip.moved(rot.about_y(origin.heading), origin.point)
         if check:
             check(rig)
             action = takes.edited_take(rig, [(first + 1, clip[1:])], keep_later=False)
         else:
+            steps.clear_markers(scene)
             action = takes.new_take(rig, result.name or "Take", clip, first)
         action["motionctrl_prompt"], action["motionctrl_seed"] = (
             "; ".join(step.prompt for step in result.steps),
             request.seed,
         )
-        on_keyed(scene, result, action, first)
+        on_keyed(rig, scene, result.steps, first, fps)
         return show_take(scene, action, first, first + len(clip) - 1)
 
     return Task(request, apply)
@@ -116,7 +115,7 @@ def _idle_pose(rig: Rig, fps: float) -> Clip:
     return Clip(numbers[:-3].reshape(1, JOINT_COUNT, 4), numbers[None, -3:], fps)
 
 
-def _part_prompts(settings: bpy.types.PropertyGroup) -> dict[str, str]:
+def part_prompts(settings: bpy.types.PropertyGroup) -> dict[str, str]:
     prompts: dict[str, str] = {}
     for item in settings.part_prompts:
         if has_words(item.prompt) and prompts.setdefault(item.part, item.prompt) != item.prompt:

@@ -3,14 +3,15 @@
 import bpy
 from bpy.props import EnumProperty, StringProperty
 
-from .. import steps
+from .. import steps, takes
 from ..core.errors import MotionCtrlError
-from ..core.requests import Result, Split
-from ..rig import Rig
+from ..core.placement import origin_of, placed
+from ..core.requests import Generate, Result, Split
+from ..rig import Rig, active_armature, scene_fps
 from ..settings import MAX_SEED, choices
 from ..tasks import Task
-from .base import HIDDEN, Asking, Reporting
-from .generating import generation
+from .base import HIDDEN, Asking, Reporting, show_take
+from .generating import generation, part_prompts
 
 
 class SplitPrompt(Asking):
@@ -18,13 +19,12 @@ class SplitPrompt(Asking):
 
     bl_idname = "motionctrl.split_prompt"
     bl_label = "Split Prompt"
-    needs_rig = False
 
     prompt: StringProperty(options={"SKIP_SAVE"})
 
     def task(self, context: bpy.types.Context, rig: Rig) -> Task:
-        def apply(_rig: Rig, scene: bpy.types.Scene, result: Result) -> str:
-            steps.fill_list(scene, result.steps)
+        def apply(rig: Rig, scene: bpy.types.Scene, result: Result) -> str:
+            steps.fill_list(rig, result.steps, scene.motionctrl.seed)
             return f"Found {len(result.steps)} steps."
 
         return Task(Split(self.option(context, "prompt")), apply)
@@ -47,7 +47,7 @@ class RedoStep(Asking):
     bl_label = "Redo Step"
 
     def task(self, context: bpy.types.Context, rig: Rig) -> Task:
-        settings = context.scene.motionctrl
+        settings = rig.object.motionctrl
         if not 0 <= settings.step_index < len(settings.steps) or settings.steps[settings.step_index].locked:
             raise MotionCtrlError("Select a step that is not locked.")
         item = settings.steps[settings.step_index]
@@ -65,7 +65,7 @@ class ChangeSteps(Reporting):
     change: EnumProperty(items=choices(("add", "remove", "up", "down")), options=HIDDEN)
 
     def run(self, context: bpy.types.Context) -> None:
-        settings = context.scene.motionctrl
+        settings = Rig(active_armature(context)).object.motionctrl
         items, index = settings.steps, settings.step_index
         if self.change == "add":
             items.add().seed = len(items)
@@ -80,16 +80,27 @@ class ChangeSteps(Reporting):
 
 
 def _scene_task(rig: Rig, scene: bpy.types.Scene, only: int | None) -> Task:
-    """A scene that was keyed before is made again from the frame where it started."""
-    requested = steps.requested(rig, scene, only)
-    first = min(
-        (item.frame_start for item in scene.motionctrl.steps if item.action), default=scene.frame_current
+    """A scene that was keyed before is made again in its place, in a copy of its action."""
+    fps, settings = scene_fps(scene), scene.motionctrl
+    if rig.object.motionctrl.action is None:
+        return generation(rig, scene, steps.record, steps=steps.fresh(rig))
+    replay = steps.replay(rig, fps, only)
+    origin = origin_of(takes.read(rig, [replay.first], fps, replay.action))
+    request = Generate(
+        fps=fps, steps=replay.steps, parts=part_prompts(settings), left_handed=settings.left_handed
     )
+    source_id = replay.action.session_uid
 
-    def record(scene: bpy.types.Scene, result: Result, action: bpy.types.Action, first: int) -> None:
-        steps.record(scene, result.steps, action, first)
+    def apply(rig: Rig, scene: bpy.types.Scene, result: Result) -> str:
+        source = next((action for action in bpy.data.actions if action.session_uid == source_id), None)
+        if source is None:
+            raise MotionCtrlError("The scene's action was deleted meanwhile, so nothing was changed.")
+        patch = (replay.first, placed(result.clip, origin))
+        action = takes.edited_take(rig, [patch], keep_later=False, source=source)
+        steps.record(rig, scene, result.steps, replay.first, fps, replay.leading)
+        return show_take(scene, action, replay.first, replay.first + len(result.clip) - 1)
 
-    return generation(rig, scene, first, record, steps=requested)
+    return Task(request, apply)
 
 
 CLASSES = (SplitPrompt, GenerateScene, RedoStep, ChangeSteps)

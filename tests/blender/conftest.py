@@ -55,7 +55,7 @@ def start(addon, bpy):
     def begin(prompt="walks", seconds=2):
         rig, scene = addon.rig.Rig(bpy.context.object), bpy.context.scene
         task = addon.operators.generating.generation(
-            rig, scene, 1, lambda *_: None, prompt=prompt, seconds=seconds
+            rig, scene, lambda *_: None, prompt=prompt, seconds=seconds
         )
         addon.tasks.start(task, "Generate", rig, scene)
 

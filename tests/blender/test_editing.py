@@ -91,7 +91,8 @@ def test_a_scene_is_listed_marked_and_redone_step_by_step(bpy, played):
     scene = bpy.context.scene
     scene.timeline_markers.new("mine", frame=3)
     bpy.ops.motionctrl.generate(prompt="walks in, waves with the left hand, then sits down")
-    steps = scene.motionctrl.steps
+    script = bpy.context.object.motionctrl
+    steps = script.steps
     assert [(marker.name, marker.frame) for marker in scene.timeline_markers] == [("mine", 3)] + [
         (f"» {step.prompt}", step.frame_start) for step in steps
     ]
@@ -101,7 +102,7 @@ def test_a_scene_is_listed_marked_and_redone_step_by_step(bpy, played):
         return np.linalg.norm(heads - heads[0, 0], axis=-1)
 
     walk, sit = played(range(1, steps[0].frame_end)), shape(steps[2])
-    scene.motionctrl.step_index, steps[1].prompt = 1, "bows"
+    script.step_index, steps[1].prompt = 1, "bows"
     bpy.ops.motionctrl.redo_step()
     assert np.allclose(played(range(1, steps[0].frame_end)), walk, atol=1e-4)
     assert np.allclose(shape(steps[2]), sit, atol=1e-4)
@@ -112,6 +113,44 @@ def test_a_scene_is_listed_marked_and_redone_step_by_step(bpy, played):
     assert [step.prompt for step in steps] == ["bows", "walks in", "sits down"]
     assert np.allclose(shape(steps[1]), np.linalg.norm(walk - walk[0, 0], axis=-1), atol=1e-4)
     assert len(scene.timeline_markers) == 4
+
+
+def test_redoing_a_step_keeps_the_motion_around_the_scene_and_other_curves(bpy, played, curves):
+    armature, settings = bpy.context.object, bpy.context.scene.motionctrl
+    bpy.ops.motionctrl.generate(prompt="runs forward", seconds=2)
+    settings.start_from, bpy.context.scene.frame_current = "CLIP", 40
+    bpy.ops.motionctrl.generate(prompt="jumps, then waves", seconds=5)
+    bpy.context.scene.frame_current = 159
+    bpy.ops.motionctrl.generate(prompt="sits down", seconds=3)
+    armature.pose.bones["head"].keyframe_insert("scale", frame=50)
+    for curve in curves():
+        for key in curve.keyframe_points:
+            key.co.x += 10
+    before, count = played(range(11, 241)), len(curves())
+    bpy.ops.motionctrl.add_character()
+    settings.start_from = "FREE"
+    bpy.ops.motionctrl.generate(prompt="bows, then kicks", seconds=2)
+
+    bpy.context.view_layer.objects.active, armature.motionctrl.step_index = armature, 1
+    for _ in range(2):
+        bpy.ops.motionctrl.redo_step()
+        after, wave = played(range(11, 241)), armature.motionctrl.steps[1]
+        assert (wave.prompt, tuple(armature.animation_data.action.frame_range)) == ("waves", (11, 240))
+        assert np.allclose(after[: wave.frame_start - 11], before[: wave.frame_start - 11], atol=1e-4)
+        assert np.allclose(after[-60:, :, 2], before[-60:, :, 2], atol=1e-4) and len(curves()) == count
+
+
+def test_an_edit_at_an_actions_ends_does_not_lengthen_it(bpy, curves):
+    bpy.ops.motionctrl.generate(prompt="walks", seconds=1.5)
+    bpy.ops.motionctrl.redo(prompt="waves", parts={"left_arm"}, frame_start=1, frame_end=36)
+    assert {tuple(curve.range()) for curve in curves()} == {(1, 36)}
+
+
+def test_keys_in_another_rotation_mode_are_refused(bpy):
+    bpy.ops.motionctrl.generate(prompt="walks", seconds=1)
+    bpy.context.object.pose.bones["head"].rotation_mode = "XYZ"
+    with pytest.raises(RuntimeError, match="'head' in another rotation mode"):
+        bpy.ops.motionctrl.describe()
 
 
 def test_the_character_reaches_an_empty_and_follows_a_curve(bpy, played):

@@ -25,7 +25,9 @@ def read_amass(path: Path) -> Clip:
     except OSError as error:
         raise MotionCtrlError(f"Cannot read {path}: {error.strerror or error}.") from error
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
-        raise MotionCtrlError(f"{path} is cut off, damaged or not an .npz file.") from error
+        raise MotionCtrlError(
+            f"{path} is cut off, damaged or not an .npz file, the one format that is read."
+        ) from error
     except (ValueError, TypeError, MemoryError) as error:
         raise MotionCtrlError(f"{path} is not a usable AMASS clip: {error}.") from error
 

@@ -46,7 +46,9 @@ def _check_prompt(prompt: str, limit: int = MAX_STEP_CHARACTERS) -> None:
 
 def _check_seconds(seconds: float | None) -> None:
     fits = seconds is None or MIN_SECONDS <= seconds <= MAX_SECONDS
-    _require(fits, f"The length must be between {MIN_SECONDS} and {MAX_SECONDS} seconds, not {seconds}.")
+    _require(
+        fits, f"The length must be between {MIN_SECONDS} and {MAX_SECONDS} seconds, not {seconds or 0:g}."
+    )
 
 
 def _check_seed(seed: int | None) -> None:
@@ -178,7 +180,10 @@ class Edit:
         for name in self.parts:
             parts_named(name)
         partial = frame_range(self.clip, self.start, self.end) != (0, len(self.clip))
-        _require(has_words(self.prompt) or self.parts or partial, "Give a prompt, a part or a range to redo.")
+        _require(
+            has_words(self.prompt) or self.parts or partial,
+            "That would redo the whole clip; give a prompt, pick a part, or narrow the range.",
+        )
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from motionctrl.model.sides import first_side, right_first
 
 SHARES = {"action": 0.68, "human": 0.16, "model": 0.16}
 WORDINGS = 420  # of an action of weight 1
-FOLLOW_ON_WEIGHT = 0.12
+FOLLOW_ON_WEIGHT = 0.18
 LED_IN_WEIGHT = 0.35
 # A window that is off the floor is kept only with a caption that says why.
 EXPLAINS_HEIGHT = re.compile(r"climb|stair|ladder|swim|stroke|ledge|hangs? (from|on)|steps? (up|down|on)")

@@ -15,10 +15,10 @@ from motionctrl.model import humo
 NO_MATCH = np.inf
 
 
-def spliced(first: Clip, second: Clip, seconds: float, tolerance: float) -> Clip | None:
-    """Cut from `first`'s last `seconds` into `second`'s first, where they are most alike."""
-    tail = max(1, len(first) - frames(seconds))
-    distances = pose_distances(first[tail:], second[: min(frames(seconds), len(second) - 1)])
+def spliced(first: Clip, second: Clip, last: float, opening: float, tolerance: float) -> Clip | None:
+    """Cut from `first`'s `last` seconds into `second`'s `opening` ones, where they are most alike."""
+    tail = max(1, len(first) - frames(last))
+    distances = pose_distances(first[tail:], second[: min(frames(opening), len(second) - 1)])
     leave, enter = np.unravel_index(distances.argmin(), distances.shape)
     return chained(first[: tail + leave + 1], second[enter:], 0.45) if distances.min() < tolerance else None
 
@@ -42,7 +42,7 @@ def looped(clip: Clip, seconds: float, tolerance: float = 0.075) -> Clip | None:
 def repeated(clip: Clip, times: int) -> Clip | None:
     result: Clip | None = clip
     for _ in range(times - 1):
-        result = result and spliced(result, clip, 0.6, 0.2)
+        result = result and spliced(result, clip, 0.6, 0.6, 0.2)
     return result
 
 

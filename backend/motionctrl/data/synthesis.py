@@ -3,6 +3,7 @@
 import random
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -64,7 +65,11 @@ COMBINED = {
 }
 # The corpus's waves and claps are so small that they hardly read from a distance.
 WIDENED = {"wave": (1.0, 1.6), "wave_both": (1.0, 1.3), "clap": (1.5, 2.6)}
-LEAD_INS = ("walk_stop", "walk_stop", "walk_stop", "run_stop", "stand_up", "uncrouch")
+# What comes before an action in a long sequence. One forward gait flows into another with no stop, and
+# an action that can be done seated is never risen for.
+GAITS = ("walk_forward", "jog", "walk_forward", "run_forward")
+STOPS = ("walk_stop", "walk_stop", "walk_stop", "run_stop")
+RISES = ("stand_up", "uncrouch")
 RARE = 12  # takes; actions with fewer also come faster and slower
 TRIES = 6  # for each clip wanted
 
@@ -97,7 +102,9 @@ class Synthesis:
         self._make(["kneel"], 30, ["lunge", "idle"], _kneel_from_lunge)
         self._make(["bow"], 40, ["lean_forward", "idle"], _bow_from_lean)
         for key, parts in SEQUENCES.items():
-            self._make(key, 30, list(parts), lambda first, second: splicing.spliced(first, second, 1.0, 0.17))
+            self._make(
+                key, 30, list(parts), lambda first, second: splicing.spliced(first, second, 1.0, 1.0, 0.17)
+            )
         for key, forward in REVERSED.items():
             self._make(key, 20, [forward], splicing.backwards)
         for key in POSTURES:
@@ -163,16 +170,21 @@ class Synthesis:
     def _make_lead_ins(self) -> None:
         """Long sequences: the end of one action, then another."""
 
-        def join(lead: Clip, action: Clip) -> Clip | None:
-            return splicing.spliced(
-                lead[-self.chance.randrange(frames(1.4), frames(2.4)) :], action, 0.6, 0.14
-            )
+        def join(lead: Clip, action: Clip, flows: bool) -> Clip | None:
+            ending = lead[-self.chance.randrange(frames(1.4), frames(2.4)) :]
+            # A strike comes soon after its clip starts, so the cut must not reach into it.
+            return splicing.spliced(ending, action, *((1.1, 1.1, 0.24) if flows else (0.6, 0.2, 0.17)))
 
-        for key in [
-            key for key in self.library if not key.startswith(("sit_", "steps_")) or key == "sit_down"
-        ]:
-            for lead in LEAD_INS if actions()[key].weight >= 1 else LEAD_INS[:1]:
-                self._make(key, 5, [lead, key], join, led_in=True)
+        for key in [k for k in self.library if k == "sit_down" or not k.startswith(("sit_", "steps_"))]:
+            action, flows = actions()[key], self._goes_forward(key)
+            leads = [*(GAITS if flows else STOPS), *(() if action.follows_on else RISES)]
+            for lead in leads if action.weight >= 1 else leads[:2]:
+                self._make(key, 5, [lead, key], partial(join, flows=flows and lead in GAITS), led_in=True)
+
+    def _goes_forward(self, key: str) -> bool:
+        samples = [clips[0][:] for clips in list(self.library[key].values())[:8]]
+        speeds = [Body(clip).velocity[:, 2].mean() for clip in samples]
+        return not actions()[key].once and bool(speeds) and bool(np.median(speeds) > 0.35)
 
     def _make(
         self,

@@ -82,11 +82,12 @@ def _seamless(take: Stretch, gait: tuple[float, float] | None, count: int, fps: 
     """Close the cycle, then plant the feet on three cycles in a row and keep the middle one."""
     clip, period = placed(take.clip), len(take.clip) - 1
     turn = headings(clip)[-1]
-    if abs(turn) < STRAIGHT or gait is not None:
+    straight = abs(turn) < STRAIGHT or gait is not None
+    if straight:
         clip = turned_along(clip, -turn * np.linspace(0, 1, len(clip)))
     clip = _facing_its_travel(clip, gait, take.contacts)
-    start = placed(clip[:1], origin_of(clip, -1))
-    clip = led_into(clip, start, SEAM_SECONDS)
+    end = replace(origin_of(clip, -1), heading=origin_of(clip).heading) if straight else origin_of(clip, -1)
+    clip = led_into(clip, placed(clip[:1], end), SEAM_SECONDS)
     laps = [clip]
     for _ in range(2):
         laps.append(placed(clip, origin_of(laps[-1], -1))[1:])

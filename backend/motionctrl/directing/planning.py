@@ -20,6 +20,7 @@ ODDITY_COST = 1.0
 ODD_TURN_COST = 1.5  # a radian
 JUMP_COST = 4.0
 ABRUPT_START_COST = 0.5
+RISING_COST = 4.0
 PAUSE_COST = 3.0
 STOPPING_COST = 3.0
 SHORTNESS_COST = 1.0
@@ -155,6 +156,9 @@ def _costs(plans: torch.Tensor, wish: Wish, pins: torch.Tensor) -> torch.Tensor:
         # A body that comes in moving and goes out moving should not stop in between.
         speed = knots[..., :2].norm(dim=-1)
         costs += PAUSE_COST * (torch.minimum(pins[:2].norm(), speed[:, -1]) - speed.amin(1)).clamp(min=0)
+        # Nor should a seated or lying one stand up for what it can do where it is.
+        height = plan.TRAIT["height"]
+        costs += RISING_COST * (knots[:, -1, height] - pins[height] - 1).clamp(0, 1)
     if wish.goes_on:
         costs += STOPPING_COST * (effort.mean(1) - effort[:, -1]).clamp(min=0)
     if wish.frames is None:

@@ -7,7 +7,6 @@ import numpy as np
 
 from motionctrl.core.clip import MODEL_FPS, Clip, concatenate
 from motionctrl.core.errors import MotionCtrlError
-from motionctrl.core.likeness import pose_distances
 from motionctrl.core.parts import parts_named
 from motionctrl.core.placement import origin_of, placed
 from motionctrl.core.requests import (
@@ -42,7 +41,7 @@ from motionctrl.directing.script import split_steps
 from motionctrl.model.networks import Networks
 
 TYPICAL_SECONDS = 3.5  # of a step, for the progress bar
-FOLLOWS_ON = 0.1  # m of difference in pose, under which a locked step needs no transition
+FOLLOWS_ON = 0.02  # m that joints may jump between locked steps without a transition
 SETTLING = 0.6  # s added to a step of free length that must end in a given pose
 
 
@@ -132,8 +131,12 @@ class Scene:
         if self.past is None:
             return locked
         past = self.past[-round(self.past.fps) :].resampled(self.fps)
-        if pose_distances(tail_of(past)[-2:], head_of(locked))[-1, 0] < FOLLOWS_ON:
+        before = self.steps[len(self.clips) - 1] if self.clips else Step(locked=past)
+        if before.locked is None:  # it was made to lead into this step
             return placed_after(past, locked, 1 / self.fps)
+        earlier = before.locked.resampled(self.fps)[-2:]
+        if _follows_on(earlier, locked):
+            return placed(concatenate([earlier[-1:], locked]), origin_of(past, -1))[1:]
         count = round(bridge_seconds(past, locked) * self.fps)
         locked = placed_after(past, locked, (count + 1) / self.fps)
         bridge = yield from fill(
@@ -145,6 +148,15 @@ class Scene:
         self.played.pop()
         self.add(self.steps[len(self.played)], concatenate([self.clips.pop(), bridge]))
         return locked
+
+
+def _follows_on(earlier: Clip, later: Clip) -> bool:
+    """Whether `later`, where it stands, is simply the next frame."""
+    stride = earlier.positions[-1] - earlier.positions[0]
+    surprise = later.positions[0] - earlier.positions[-1] - stride
+    return bool(
+        np.linalg.norm(surprise, axis=-1).mean() < FOLLOWS_ON + np.linalg.norm(stride, axis=-1).mean() / 2
+    )
 
 
 def _wish(request: Generate, prompt: str) -> Wish:

@@ -12,7 +12,8 @@ from motionctrl.model.phrases import SURE_OF_ACTION
 _pattern = partial(re.compile, flags=re.IGNORECASE)
 _SURE_BREAK = _pattern(
     r"[\n;→]|-{1,2}>"
-    r"|(?:\band )?\b(?:then|after that|after which|afterwards?|following that|finally|lastly|followed by)\b"
+    r"|(?:(?<!now )\band |(?<!and )\b)(?:then|after that|after which|afterwards?"
+    r"|following that|finally|lastly|followed by)\b"
     r"|\b(?:next|later)(?=,| s?he\b| they\b)"
     r"|\bbefore(?= (?:\w+ly )?\w+ing\b| s?he\b| they\b)"
 )
@@ -25,6 +26,11 @@ _BEFORE_FIRST = _pattern(r"(?:^|(?<=[.;] ))before (\w+ing\b[^,.;]{0,200}), ([^,.
 _AFTER_FIRST = _pattern(r"(?:^|(?<=[.;] ))after (\w+ing\b[^,.;]{0,200}),")
 _AFTER_LAST = _pattern(r" after (?=\w+ing\b)")
 BODY_PARTS = ("head", "face", "back", "hand")  # verbs too, but "head down" only describes
+_ONLY_A_SUBJECT = _pattern(r"s?he|they|it|(?:the|my|our)(?: \w+){1,2}")
+_DIRECTION = _pattern(r"\b(?:left|right|forwards?|backwards?|back|sideways)\b")
+_ONLY_A_DIRECTION = _pattern(
+    rf"(?:(?:to|with|the|his|her|their) )*({_DIRECTION.pattern})(?: (?:one|arm|hand|leg|foot))?"
+)
 SUBJECT_WORDS = 4  # at most, before a new sentence's verb
 AN_ACTION = 0.45  # a fragment whose wording is less familiar is only a remark on its neighbour
 
@@ -33,6 +39,7 @@ def split_steps(networks: Networks, paragraph: str) -> list[str]:
     text = _AFTER_FIRST.sub(r"\1;", _BEFORE_FIRST.sub(r"\2; \1", tidy(paragraph)))
     clauses = [clause for clause in map(_bare, _SURE_BREAK.split(text)) if has_words(clause)]
     _check_size(len(clauses), 0)
+    clauses = _completed(clauses)
     pieces = [piece for clause in clauses for piece in _split_clause(networks, clause)]
     _check_size(len(pieces), max(map(len, pieces), default=0))
     return [step for piece in pieces for step in _in_order(networks, piece)] or [text]
@@ -49,6 +56,24 @@ def _check_size(count: int, longest: int) -> None:
 
 def _bare(fragment: str) -> str:
     return _FILLER.sub("", fragment).strip(" ,.;:!?\"'\u201d\u2019")
+
+
+def _completed(clauses: list[str]) -> list[str]:
+    """Mend clauses with no action of their own: "he" of "he then sits", and "back" of "walks forward, then back"."""
+    whole: list[str] = []
+    for clause in clauses:
+        previous = whole[-1] if whole else ""
+        direction = _ONLY_A_DIRECTION.fullmatch(clause)
+        if direction and previous:
+            changed, found = _DIRECTION.subn(direction[1], previous, count=1)
+            whole.append(changed if found else f"{previous} {clause}")
+        elif clause.lower() in ("again", "once more") and previous:
+            whole.append(previous)
+        elif _ONLY_A_SUBJECT.fullmatch(previous) and previous.lower().split()[-1] not in verb_forms():
+            whole[-1] = f"{previous} {clause}"
+        else:
+            whole.append(clause)
+    return whole
 
 
 def _split_clause(networks: Networks, clause: str) -> list[str]:

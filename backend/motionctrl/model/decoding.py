@@ -14,7 +14,7 @@ LEAD_STEPS = 4  # of the past, that a stretch is led in with
 KEPT_POSITIONS = 8  # when the backbone's window is full, it starts again from these
 ASSUMED_NOISE = 0.2  # that the model is told its own past holds, so that it corrects rather than copies
 FLOW_STEPS = 6
-TEMPERATURE = 1.0
+TEMPERATURE = 1.15  # at 1, clips are smoother than the tokenizer's own copies of real motion
 MAX_NAME_WORDS = 9
 
 

@@ -5,6 +5,7 @@ the tokenizer turns into codes; the text head writes words. Anything else that c
 a picture, can stand in the same sequence.
 """
 
+import math
 from dataclasses import dataclass, fields
 
 import torch
@@ -88,8 +89,13 @@ class MotionHead(nn.Module):
 
     def velocity(self, state: torch.Tensor, time: torch.Tensor, context: torch.Tensor) -> torch.Tensor:
         """The flow from noise to the standardised step. The network adds to what a Gaussian would need."""
-        learnt = self.write(self.blocks(context + self.read(torch.cat([state, waves(time, WAVES)], dim=-1))))
-        return learnt.float() + state * ((2 * time - 1) / (time**2 + (1 - time) ** 2))[..., None]
+        gaussian = state * ((2 * time - 1) / (time**2 + (1 - time) ** 2))[..., None]
+        return gaussian + self._correction(state, time, context)
+
+    def _correction(self, state: torch.Tensor, time: torch.Tensor, context: torch.Tensor) -> torch.Tensor:
+        return self.write(
+            self.blocks(context + self.read(torch.cat([state, waves(time, WAVES)], dim=-1)))
+        ).float()
 
     def sample(
         self, hidden: torch.Tensor, previous: torch.Tensor, noise: torch.Tensor, steps: int
@@ -97,8 +103,12 @@ class MotionHead(nn.Module):
         mean, spread, context = self.expect(hidden, previous)
         state = noise
         for step in range(steps):
+            now, then = step / steps, (step + 1) / steps
+            # The Gaussian share of the flow is followed exactly: Euler steps would shrink it by a fifth.
+            growth = math.hypot(then, 1 - then) / math.hypot(now, 1 - now)
             state = (
-                state + self.velocity(state, noise.new_full(noise.shape[:-1], step / steps), context) / steps
+                growth * state
+                + self._correction(state, noise.new_full(noise.shape[:-1], now), context) / steps
             )
         return mean + spread * state
 

@@ -1,5 +1,8 @@
 import json
+import re
 import shutil
+import tomllib
+from importlib.resources import files
 
 import numpy as np
 import pytest
@@ -8,6 +11,7 @@ from safetensors import safe_open
 from motionctrl import MotionCtrl, save_clip
 from motionctrl.cli import main
 from motionctrl.data.actions import actions
+from motionctrl.data.examples import training_wordings
 from motionctrl.data.labels import Source, label
 from motionctrl.data.rules import RULES
 from motionctrl.model.sides import first_side
@@ -75,3 +79,14 @@ def test_the_catalogue_is_sound():
         assert set(action.follows_on) <= set(actions())
         assert first_side(action.name) != "left"
         assert not set("()|$~") & set("".join(action.wordings(50)))
+
+
+@pytest.mark.parametrize("name", ["dev", "test"])
+def test_no_held_out_prompt_is_a_training_wording(name):
+    def words(text):
+        return tuple(re.findall(r"\w+", text.replace("{side}", "right").lower()))
+
+    trained = {words(text) for action in actions().values() for text in training_wordings(action)}
+    tables = tomllib.loads(files("motionctrl.evaluation").joinpath(f"prompts_{name}.toml").read_text("utf-8"))
+    for table in ("actions", "sided", "manner", "parts"):
+        assert not trained & {words(prompt) for prompts in tables[table].values() for prompt in prompts}

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from motionctrl.data.actions import actions
+from motionctrl.data.actions import Action, actions
 from motionctrl.data.body import LEFT, RIGHT, Body
 from motionctrl.data.labels import Source
 from motionctrl.data.rules import active
@@ -37,6 +37,10 @@ def choose_examples(sources: list[Source]) -> list[Example]:
     return [example for examples in groups.values() for example in examples]
 
 
+def training_wordings(action: Action) -> list[str]:
+    return action.wordings(round(WORDINGS * action.weight**0.7))
+
+
 def _action_examples(sources: list[Source]) -> Iterator[Example]:
     """Each action gets its own weight, however many windows it has, and long takes do not swamp short ones."""
     found: dict[tuple[str, bool], list[tuple[int, Window]]] = defaultdict(list)
@@ -44,7 +48,7 @@ def _action_examples(sources: list[Source]) -> Iterator[Example]:
         for key, windows in source.labels.items():
             found[key, source.led_in] += [(index, window) for window in windows]
     for key, action in actions().items():
-        texts = tuple(map(right_first, action.wordings(round(WORDINGS * action.weight**0.7))))
+        texts = tuple(map(right_first, training_wordings(action)))
         kinds = [(key, False, 1.0), (key, True, LED_IN_WEIGHT)]
         for shown, led_in, weight in kinds + [
             (other, False, FOLLOW_ON_WEIGHT) for other in action.follows_on

@@ -23,7 +23,7 @@ STRETCH_FRAMES = 110  # an ongoing action is played in stretches up to this long
 ONCE_SLOWEST = 1.35  # times its natural length; an action that is done once is not drawn out further
 SHORTEST_REST = 10  # frames
 STANCE_FRAMES = 14
-AT_REST = 0.4  # m/s
+AT_REST, RUNNING = 0.4, 2.0  # m/s
 SAME_LEVEL, ANOTHER_STANCE = 1.6, 0.7  # differences in the plan's units
 TAKES = 4  # decoded side by side, which costs little more than one
 
@@ -94,6 +94,16 @@ def _from_its_stance(
 def natural_frames(networks: Networks, wish: Wish, chance: np.random.Generator) -> int:
     """How long the action takes when nothing hurries it."""
     return int(plan.frames_of(draw_plans(networks, replace(wish, frames=None, future=None), chance)[0]))
+
+
+def must_brake(networks: Networks, clip: Clip, following: str, chance: np.random.Generator) -> bool:
+    """Whether `clip` ends at a run, and the next action is one that sets off from a stand."""
+    if state_at(clip, at_end=True)[:2].norm() * plan.SPEED_UNIT < RUNNING or not is_done_once(
+        networks, following
+    ):
+        return False
+    opening = plan.rows_of(draw_plans(networks, Wish(following), chance)[0])[0]
+    return bool(opening[:2].norm() * plan.SPEED_UNIT < RUNNING / 2)
 
 
 def is_done_once(networks: Networks, prompt: str) -> bool:

@@ -23,7 +23,7 @@ from motionctrl.core.requests import (
 )
 from motionctrl.core.seams import held
 from motionctrl.directing import loops, paths
-from motionctrl.directing.acting import act, natural_frames
+from motionctrl.directing.acting import act, must_brake, natural_frames
 from motionctrl.directing.bridging import (
     at_rate,
     bridge_seconds,
@@ -35,6 +35,7 @@ from motionctrl.directing.bridging import (
 )
 from motionctrl.directing.meanwhile import layered
 from motionctrl.directing.naming import name_of, notes_on
+from motionctrl.directing.performing import joined
 from motionctrl.directing.planning import Wish
 from motionctrl.directing.progress import Progress, Task
 from motionctrl.directing.script import split_steps
@@ -42,6 +43,7 @@ from motionctrl.model.networks import Networks
 
 TYPICAL_SECONDS = 3.5  # of a step, for the progress bar
 FOLLOWS_ON = 0.02  # m that joints may jump between locked steps without a transition
+BRAKING_FRAMES = 32
 SETTLING = 0.6  # s added to a step of free length that must end in a given pose
 
 
@@ -121,6 +123,14 @@ class Scene:
         else:
             made = yield from act(self.networks, wish, chance)
             made = made if wish.gait is None else paths.at_gait(made, wish.gait, tail)
+        if (
+            count is None
+            and following
+            and not ending
+            and must_brake(self.networks, made.clip, following.prompt, chance)
+        ):
+            stop = Wish(paths.RESTING, frames=BRAKING_FRAMES, past=made.clip)
+            made = joined([made, (yield from act(self.networks, stop, chance))])
         new = made.clip[:-1] if ending else made.clip
         future = ending and placed(ending, origin_of(made.clip, -1))
         clip = at_rate(new, tail, future, count or max(1, round(new.seconds * self.fps)), self.fps)

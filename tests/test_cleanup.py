@@ -6,6 +6,7 @@ from motionctrl.core import rotations as rot
 from motionctrl.core.cleanup import MAX_JOINT_SPEED, clean_up
 from motionctrl.core.clip import Clip
 from motionctrl.core.contacts import clearances, foot_contacts
+from motionctrl.core.planting import plant_feet, with_needed_steps
 from motionctrl.core.reach import LIMBS, reach
 from motionctrl.evaluation import quality
 
@@ -39,6 +40,14 @@ def test_a_flip_is_smoothed_away(walk):
     rotations[50, 20] = rot.multiply(rotations[50, 20], rot.about_y(3.0))
     result = cleaned(Clip(rotations, walk.pelvis), walk).rotations
     assert rot.angle_between(result[:-1], result[1:]).max() * walk.fps <= MAX_JOINT_SPEED
+
+
+def test_a_planted_foot_that_must_end_up_elsewhere_steps_there(engine):
+    stand = engine.generate("stands still", seconds=1.5)
+    gliding, free = shifted(stand, np.linspace(0, 1, 30)[:, None] * [0.2, 0, 0]), np.arange(30) % 29 > 0
+    result = plant_feet(*with_needed_steps(gliding, np.ones((30, 4)), 0, 29), free)
+    assert quality.mean_slide(gliding) > 10 and quality.mean_slide(result) < 3
+    assert (quality.foot_heights(result).max(0) > 0.04).all()
 
 
 def test_only_free_frames_change(walk):

@@ -7,13 +7,15 @@ from .clip import Clip
 from .contacts import clearances
 from .parts import LEGS
 from .reach import LIMBS, reach
-from .signals import envelope, smooth, steps
+from .signals import ease, envelope, running_min, smooth, steps
 from .skeleton import FEET, OFFSETS
 
 # Weights of the least-squares problem for a foot's shift.
 HOLD, SMOOTHNESS, STAY = 400.0, 1.5, 0.25
 ON_FLOOR = 0.06  # m; a planted foot that is higher stands on a step
+SWING_CLEARANCE = 0.03  # m
 MAX_PELVIS_DROP = 0.06  # m, to let a stretched leg reach its footprint
+SHORTEST_STEP, STEP_HEIGHT, STEP_SECONDS = 0.05, 0.07, 0.5
 WINDOW, WINDOW_KEPT = 160, 120  # frames solved at once, so that time grows linearly
 
 
@@ -38,7 +40,7 @@ def plant_feet(
         shares = held * np.stack([np.ones(len(clip)), 1 - held[:, 0]], axis=1)
         weight = shares.sum(1)
         slip = (steps(points) * shares[..., None]).sum(1) / np.maximum(weight, 1e-6)[:, None]
-        lowest = gap.min(1)
+        lowest = gap.min(1) - SWING_CLEARANCE * _swinging(points, contacts[:, pair], clip.fps)
         grounded = contacts[:, pair].max(1) * (lowest < ON_FLOOR)
         shift = _least_shift(slip, weight, lowest, grounded, free)
         toe_gap = gap[:, 1] + shift[:, 1]
@@ -48,6 +50,33 @@ def plant_feet(
     if may_crouch:
         clip = _lowered(clip, ankles, free)
     return _aim_feet(reach(clip, ankles), toes, free)
+
+
+def with_needed_steps(clip: Clip, contacts: np.ndarray, start: int, end: int) -> tuple[Clip, np.ndarray]:
+    """Lift any foot that is planted from frame `start` to `end` yet must end up elsewhere, so that it steps."""
+    contacts, frames = contacts.copy(), np.arange(len(clip))
+    for side, leg in enumerate(LEGS):
+        pair = slice(2 * side, 2 * side + 2)
+        feet = clip.positions[:, FEET[pair]]
+        distance = np.linalg.norm(feet[end] - feet[start], axis=-1).min()
+        if distance > SHORTEST_STEP and _held(contacts[:, pair])[start + 1 : end + 1].max(1).min() > 0.3:
+            half = min(STEP_SECONDS * clip.fps, (end - start) / 2) / 2
+            # The step comes while the other foot carries the body.
+            support = running_min(contacts[:, 2 - 2 * side :][:, :2].max(1), max(1, round(half) - 1))
+            fits = (frames >= start + half) & (frames <= end - half)
+            middle = (start + end) / 2 + (2 * side - 1) * half
+            centre = np.where(fits, support - abs(frames - middle) / (4 * len(clip)), -1).argmax()
+            lift = ease(1 - abs(frames - centre) / half) * (support[centre] > 0.3)
+            contacts[lift > 0, pair] = 0
+            clip = reach(clip, {LIMBS[leg]: feet[:, 0] + lift[:, None] * [0, min(STEP_HEIGHT, distance), 0]})
+    return clip, contacts
+
+
+def _swinging(points: np.ndarray, contacts: np.ndarray, fps: float) -> np.ndarray:
+    """0 to 1: how surely a foot is in mid-swing, and would scuff the floor if it touched."""
+    speed = np.linalg.norm(steps(points)[..., ::2], axis=-1).min(1) * fps
+    both_sides = np.minimum(speed, np.concatenate([speed[1:], speed[-1:]]))
+    return np.clip(both_sides - 0.5, 0, 1) * (1 - contacts.max(1))
 
 
 def _held(contacts: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from motionctrl.core.clip import Clip, concatenate
 from motionctrl.core.contacts import foot_contacts
 from motionctrl.core.likeness import pose_distances
 from motionctrl.core.placement import WORLD, headings, origin_of, placed
-from motionctrl.core.planting import steady_root
+from motionctrl.core.planting import steady_root, with_needed_steps
 from motionctrl.core.requests import has_words
 from motionctrl.core.seams import held, led_from, led_into, steered, turned_along, with_momentum
 from motionctrl.core.signals import running_max, smooth, steps
@@ -97,6 +97,8 @@ def perform(
     free = (np.arange(len(contacts)) >= lead) & (np.arange(len(contacts)) < end)
     clip = takes[best] if given else _turned_as_planned(takes[best], misses[best], free)
     clip = _fitted(clip, contacts, past, wish, end)
+    if past and wish.future:
+        clip, contacts = with_needed_steps(clip, contacts, lead - 1, end)
     aloft = np.pad(_aloft(plans[best], frames), (lead, overlap), mode="edge")
     return Stretch(clean_up(clip, contacts, aloft, free), contacts)[lead : end + min(overlap, 1)]
 

@@ -15,6 +15,7 @@ from motionctrl.model.planner import pin
 CANDIDATES = 12
 FLOW_STEPS = 10
 GUIDANCE = 2.0
+PLAIN_IN_BETWEEN = 0.7  # share of the usual noise: with no prompt, a gap gets no flourishes
 # What a candidate's score loses, beside the matcher's log odds.
 ODDITY_COST = 1.0
 ODD_TURN_COST = 1.5  # a radian
@@ -50,6 +51,8 @@ def draw_plans(networks: Networks, wish: Wish, chance: np.random.Generator) -> t
     wish = _mirrored(wish) if mirrored else wish
     pins = _pins(wish).to(networks.device)
     noise = networks.noise(chance, CANDIDATES, plan.PLAN_WIDTH)
+    if not reading and wish.past and wish.future:
+        noise *= PLAIN_IN_BETWEEN
     plans = networks.planner.sample(noise, prompt, pins, GUIDANCE if reading else 1.0, FLOW_STEPS)
     if wish.frames is not None:
         plans[:, -1] = plan.length_code(networks.tensor([wish.frames]))

@@ -122,7 +122,7 @@ class TokenizerStage(Stage):
             "joints": 10 * _length(error).mean(),
             "velocity": 14 * (detail * _length(error.diff(dim=1))).mean(),
             "acceleration": 40 * (detail * _length(error.diff(n=2, dim=1))).mean(),
-            "sharpness": 32 * (detail * (sharpness[0] - sharpness[1]).abs()).mean(),
+            "sharpness": 80 * (detail * (sharpness[0] - sharpness[1]).abs()).mean(),
             "rotation": 0.4 * turned.mean(),
             "path": 4 * root_error.abs().mean() + 1.5 * root_error.cumsum(1).abs().mean(),
             "slide": 8 * slide.mean(),

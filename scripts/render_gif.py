@@ -38,7 +38,7 @@ def stage() -> None:
     scene.render.resolution_x, scene.render.resolution_y = SIZE
     scene.render.dither_intensity, scene.display.render_aa = 0, "5"
     scene.display.shading.show_shadows, scene.display.shading.shadow_intensity = True, 0.25
-    scene.view_settings.view_transform, scene.view_settings.exposure = "Standard", 0.9
+    scene.view_settings.view_transform, scene.view_settings.exposure = "Standard", 1.2
 
 
 def main() -> None:

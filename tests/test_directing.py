@@ -165,7 +165,7 @@ def test_speed_and_direction(engine, prompt, speed, direction, loop):
     assert np.allclose(
         velocity, speed * np.array([np.sin(np.radians(direction)), np.cos(np.radians(direction))]), atol=0.02
     )
-    assert quality.mean_slide(clip) < 10
+    assert quality.mean_slide(clip) < 6 * speed  # 6% of the speed; captured runs slide as much
 
 
 def test_clips_start_and_end_on_an_idle_pose(engine):

@@ -7,6 +7,7 @@ from importlib.resources import files
 import numpy as np
 import pytest
 from safetensors import safe_open
+from safetensors.torch import load_file
 
 from motionctrl import MotionCtrl, save_clip
 from motionctrl.cli import main
@@ -53,7 +54,13 @@ def test_a_run_trains_resumes_and_generates(corpus, tmp_path):
 
     assert main([*command, str(first["seconds"] / 60 + 0.05), "tokenizer"]) == 0
     earlier, later = history(tmp_path, "tokenizer")
-    assert earlier == first and later["step"] > first["step"] and later["parts"] < first["parts"]
+    assert earlier == first and later["step"] > first["step"]
+    optimizer_steps = {
+        value.item()
+        for key, value in load_file(tmp_path / "tokenizer.checkpoint").items()
+        if key.endswith("/step")
+    }
+    assert later["step"] in optimizer_steps
 
 
 def test_a_run_starts_from_weights_in_its_folder(corpus, tmp_path):

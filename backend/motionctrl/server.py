@@ -72,8 +72,8 @@ class Server:
                 if self.socket in ready:
                     self._receive(*self.socket.recv_multipart())
                 if self.finished in ready:
-                    client, job_id, *frames = self.finished.recv_multipart()
-                    self._pass_on(client, job_id.decode(), frames)
+                    client, job_id, over, *frames = self.finished.recv_multipart()
+                    self._pass_on(client, job_id.decode(), frames, any(over))
         finally:
             with suppress(MotionCtrlError):
                 if read_connection(self.connection_file) == self.connection:
@@ -112,9 +112,8 @@ class Server:
         self.jobs[client, message.id] = job = Job(client, message.id, self.engine.stream(request))
         self.turns.put(job)
 
-    def _pass_on(self, client: bytes, job_id: str, frames: list[bytes]) -> None:
-        """No frames mean that the job is over."""
-        if (client, job_id) in self.jobs and not (frames and self._send(client, frames)):
+    def _pass_on(self, client: bytes, job_id: str, frames: list[bytes], over: bool) -> None:
+        if (client, job_id) in self.jobs and (not self._send(client, frames) or over):
             self._drop(client, job_id)
 
     def _drop(self, client: bytes, job_id: str) -> None:
@@ -147,10 +146,8 @@ class Server:
                     )
                 except Exception as error:
                     over, frames = True, _failure(job.id, error).frames(self.connection.secret)
-                out.send_multipart([job.client, job.id.encode(), *frames])
-                if over:
-                    out.send_multipart([job.client, job.id.encode()])
-                else:
+                out.send_multipart([job.client, job.id.encode(), bytes([over]), *frames])
+                if not over:
                     self.turns.put(job)
 
 

@@ -31,7 +31,7 @@ class Call:
             self.connection.secret
         )
         self._socket: zmq.SyncSocket = zmq.Context.instance().socket(zmq.DEALER)
-        self._socket.linger = 0
+        self._socket.setsockopt(zmq.LINGER, 0)
         self._socket.connect(self.connection.address)
         self._ping()
         if opening:
@@ -69,7 +69,7 @@ class Call:
         """Cancel the request, unless it has finished."""
         if self.device and self.result is None and not self._socket.closed:
             self._send("cancel")
-            self._socket.linger = 100
+            self._socket.setsockopt(zmq.LINGER, 100)
         self._socket.close()
 
     def _ping(self) -> None:

@@ -49,7 +49,13 @@ def plant_feet(
         toes[FEET[pair][1]] = points[:, 1] + shift + swivel
     if may_crouch:
         clip = _lowered(clip, ankles, free)
-    return _aim_feet(reach(clip, ankles), toes, free)
+    clip = _aim_feet(reach(clip, ankles), toes, free)
+    # Aiming cannot place a toe exactly, so what is still under the floor is lifted out.
+    gaps = clearances(clip)[:, FEET].reshape(-1, 2, 2).min(-1)
+    depths = np.where(free[:, None] & (gaps < -0.003), -gaps, 0)[..., None] * [0, 1, 0]
+    return reach(
+        clip, {LIMBS[leg]: clip.positions[:, LIMBS[leg].end] + depths[:, LEGS.index(leg)] for leg in legs}
+    )
 
 
 def with_needed_steps(clip: Clip, contacts: np.ndarray, start: int, end: int) -> tuple[Clip, np.ndarray]:

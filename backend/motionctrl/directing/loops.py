@@ -7,6 +7,7 @@ import numpy as np
 
 from motionctrl.core.blending import mix
 from motionctrl.core.clip import MODEL_FPS, Clip, concatenate
+from motionctrl.core.contacts import foot_contacts
 from motionctrl.core.likeness import efforts, pose_distances
 from motionctrl.core.placement import Origin, headings, origin_of, placed
 from motionctrl.core.planting import plant_feet
@@ -93,9 +94,12 @@ def _seamless(take: Stretch, gait: tuple[float, float] | None, count: int, fps: 
         laps.append(placed(clip, origin_of(laps[-1], -1))[1:])
     contacts = np.concatenate([take.contacts, take.contacts[1:], take.contacts[1:]])
     rounded = _rounded_at(_rounded_at(concatenate(laps), period), 2 * period)
+    # The cycle's two ends need not agree on which foot is down, so the closed motion has its say.
+    contacts = np.maximum(contacts, foot_contacts(rounded))
+    contacts[[period, 2 * period]] = take.contacts[[0, -1]].max(0)
     planted = plant_feet(rounded, contacts, np.ones(len(contacts), bool))
     middle = planted.sampled(np.linspace(period, 2 * period, count), fps)
-    middle = led_into(middle, placed(middle[:1], origin_of(middle, -1)), SEAM_SECONDS)
+    middle = led_into(middle, placed(middle[:1], origin_of(middle, -1)), middle.seconds)
     return placed(middle, origin_of(clip))
 
 

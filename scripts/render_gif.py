@@ -13,7 +13,7 @@ from sandbox import ROOT, install_addon, running_backend
 
 from motionctrl.core.signals import smooth
 
-PROMPT = "walks in, waves with the left hand, jumps, does a cartwheel, bows, then sits down"
+PROMPT = "walks in, waves with the left hand, does a cartwheel, then sits down"
 SIZE = (560, 340)
 FPS = 20
 CAMERA_OFFSET = np.array([3.6, -3.9, 0.75])
@@ -36,8 +36,7 @@ def stage() -> None:
     scene.camera.data.lens, scene.world.color = 44, (0.8, 0.83, 0.88)
     scene.render.engine, scene.render.fps = "BLENDER_WORKBENCH", FPS
     scene.render.resolution_x, scene.render.resolution_y = SIZE
-    scene.render.dither_intensity, scene.display.render_aa = 0, "5"
-    scene.display.shading.show_shadows, scene.display.shading.shadow_intensity = True, 0.25
+    scene.render.dither_intensity, scene.display.render_aa = 0, "FXAA"
     scene.view_settings.view_transform, scene.view_settings.exposure = "Standard", 1.2
 
 
@@ -64,7 +63,7 @@ def main() -> None:
             scene.render.filepath = f"{scratch}/{frame:04}.png"
             bpy.ops.render.render(write_still=True)
             picture = Image.open(scene.render.filepath)
-            step = next(step for step in scene.motionctrl.steps if frame < step.frame_end)
+            step = next(step for step in rig.object.motionctrl.steps if frame < step.frame_end)
             ImageDraw.Draw(picture).text((14, 10), f'"{step.prompt}"', fill=(30, 34, 44), font_size=20)
             picture.save(scene.render.filepath)
         palette = "split[a][b];[a]palettegen=48[p];[b][p]paletteuse=dither=none"

@@ -12,7 +12,7 @@ from motionctrl.core.likeness import efforts, pose_distances
 from motionctrl.core.placement import Origin, headings, origin_of, placed
 from motionctrl.core.planting import plant_feet
 from motionctrl.core.seams import held, led_into, steered, turned_along
-from motionctrl.core.signals import ease
+from motionctrl.core.signals import ease, running_min, smooth
 from motionctrl.directing.acting import act, is_done_once
 from motionctrl.directing.bridging import model_intervals
 from motionctrl.directing.paths import at_gait
@@ -73,6 +73,9 @@ def _best_cycle(long: Stretch, shortest: float, longest: float, wanted: float | 
     liveliness = (spent - spent[:, None]) / np.maximum(period, 1)
     allowed = (period >= max(2, shortest)) & (period <= max(3, longest)) & (frames[:, None] > 0)
     cost = pose_distances(long.clip, long.clip) + 0.12 * (1 - liveliness / liveliness[allowed].max())
+    # A cut hides best in mid-stance, away from a foot's landing or leaving.
+    standing = smooth(running_min(long.contacts.max(1), 1), 2)
+    cost += 0.03 * (2 - standing - standing[:, None])
     if wanted is not None:
         cost += 0.3 * abs(np.log(np.maximum(period, 1) / wanted))
     start, end = np.unravel_index(np.where(allowed, cost, np.inf).argmin(), cost.shape)

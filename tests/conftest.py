@@ -3,6 +3,7 @@ import tempfile
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import settings
 from sandbox import running_backend
 
@@ -12,6 +13,10 @@ from motionctrl.core.clip import Clip
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
+
+# As the command line and the backend run, so that sums round alike and a seed gives one clip everywhere.
+os.environ["OMP_NUM_THREADS"] = "1"
+torch.set_num_threads(1)
 
 # No test may find, or disturb, a backend of the user's own.
 _home = tempfile.TemporaryDirectory()

@@ -29,8 +29,11 @@ def add_command(
 def load_engine(options: argparse.Namespace) -> "MotionCtrl":
     gc.disable()  # collecting while torch is imported costs half a second
     try:
+        import torch
+
         from motionctrl.engine import MotionCtrl
 
+        torch.set_num_threads(1)  # the networks are too small to gain from more, and Blender needs a core
         return MotionCtrl(options.weights, options.device)
     finally:
         gc.freeze()

@@ -53,13 +53,10 @@ def add_commands(add_parser: AddParser) -> None:
 
 def serve(options: argparse.Namespace) -> None:
     """Run the backend that the Blender add-on talks to."""
-    import torch
-
     from motionctrl.server import Server, check_not_running
 
     check_not_running(connection_path())
     engine = load_engine(options)
-    torch.set_num_threads(1)  # the networks are too small to gain from more, and Blender needs a core
     engine.generate("walks", seconds=0.5)  # the first run of each kernel is slow
     server = Server(engine, connection_path())
     for stop in (signal.SIGINT, signal.SIGTERM):

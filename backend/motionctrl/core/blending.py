@@ -7,6 +7,7 @@ import numpy as np
 from . import rotations as rot
 from .clip import Clip, concatenate
 from .placement import origin_of, placed
+from .seams import pose_offsets, shifted_by
 from .signals import ease
 
 
@@ -21,9 +22,7 @@ def mix(base: Clip, other: Clip, share: np.ndarray, joints: Sequence[int] | None
 
 def bent_through(clip: Clip, frame: int, pose: Clip, share: np.ndarray) -> Clip:
     """Add `share`, per frame, of the difference between the one-frame `pose` and the clip's `frame`."""
-    turns = rot.quaternion_to_axis_angle(rot.multiply(pose.rotations[0], rot.invert(clip.rotations[frame])))
-    rotations = rot.multiply(rot.axis_angle_to_quaternion(turns * share[:, None, None]), clip.rotations)
-    return Clip(rotations, clip.pelvis + (pose.pelvis[0] - clip.pelvis[frame]) * share[:, None], clip.fps)
+    return shifted_by(clip, pose_offsets(pose, clip[frame:][:1]) * share[:, None, None])
 
 
 def fading(frames: int, centre: int, reach: float) -> np.ndarray:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .clip import Clip
-from .signals import steps
+from .signals import lesser_side, steps
 from .skeleton import FEET, FEET_HEIGHTS, NAMES
 
 CONTACT_SPEED = 0.25  # m/s
@@ -34,7 +34,7 @@ def foot_contacts(clip: Clip) -> np.ndarray:
     """(frames, 4): which of the ankles and toes are at rest, on the floor or on a step above it."""
     feet = clip.positions[:, FEET]
     moved = np.linalg.norm(steps(feet), axis=-1)
-    speed = np.minimum(moved, np.concatenate([moved[1:], moved[-1:]])) * clip.fps
+    speed = lesser_side(moved) * clip.fps
     height = feet[..., 1] - FEET_HEIGHTS
     # A foot counts only as low as the body's support: a leg held still in the air is no contact.
     support = np.maximum(height.min(axis=1, keepdims=True), 0)

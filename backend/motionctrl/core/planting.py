@@ -7,7 +7,7 @@ from .clip import Clip
 from .contacts import clearances
 from .parts import LEGS
 from .reach import LIMBS, reach
-from .signals import ease, envelope, running_min, smooth, steps
+from .signals import ease, envelope, lesser_side, running_min, smooth, steps
 from .skeleton import FEET, OFFSETS
 
 # Weights of the least-squares problem for a foot's shift.
@@ -81,8 +81,7 @@ def with_needed_steps(clip: Clip, contacts: np.ndarray, start: int, end: int) ->
 def _swinging(points: np.ndarray, contacts: np.ndarray, fps: float) -> np.ndarray:
     """0 to 1: how surely a foot is in mid-swing, and would scuff the floor if it touched."""
     speed = np.linalg.norm(steps(points)[..., ::2], axis=-1).min(1) * fps
-    both_sides = np.minimum(speed, np.concatenate([speed[1:], speed[-1:]]))
-    return np.clip(both_sides - 0.5, 0, 1) * (1 - contacts.max(1))
+    return np.clip(lesser_side(speed) - 0.5, 0, 1) * (1 - contacts.max(1))
 
 
 def _held(contacts: np.ndarray) -> np.ndarray:

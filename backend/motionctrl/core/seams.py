@@ -10,13 +10,13 @@ from .signals import ease, smooth, steps
 SPEED_FADE = 0.25  # s over which a difference in speed dies away
 
 
-def _offsets(target: Clip, actual: Clip) -> np.ndarray:
+def pose_offsets(target: Clip, actual: Clip) -> np.ndarray:
     """(frames, 23, 3): each joint's turn from `actual` to `target`, then the pelvis's shift."""
     turns = rot.quaternion_to_axis_angle(rot.multiply(target.rotations, rot.invert(actual.rotations)))
     return np.concatenate([turns, (target.pelvis - actual.pelvis)[:, None]], axis=1)
 
 
-def _shifted(clip: Clip, offsets: np.ndarray) -> Clip:
+def shifted_by(clip: Clip, offsets: np.ndarray) -> Clip:
     rotations = rot.multiply(rot.axis_angle_to_quaternion(offsets[:, :-1]), clip.rotations)
     return Clip(rotations, clip.pelvis + offsets[:, -1], clip.fps)
 
@@ -27,7 +27,7 @@ def led_from(clip: Clip, past: Clip, seconds: float) -> Clip:
     Its difference from them is carried on, and fades within `seconds` and before its last frame.
     """
     count = len(past)
-    offsets = _offsets(past, clip[:count])
+    offsets = pose_offsets(past, clip[:count])
     rest = clip[count:]
     time = np.arange(1.0, len(rest) + 1)[:, None, None]
 
@@ -35,7 +35,7 @@ def led_from(clip: Clip, past: Clip, seconds: float) -> Clip:
         return ease(1 - time / max(1, min(over * clip.fps, len(rest))))
 
     drift = steps(offsets)[-1] * time * fade(SPEED_FADE)
-    return concatenate([past, _shifted(rest, offsets[-1] * fade(seconds) + drift)])
+    return concatenate([past, shifted_by(rest, offsets[-1] * fade(seconds) + drift)])
 
 
 def led_into(clip: Clip, future: Clip, seconds: float) -> Clip:
@@ -45,9 +45,9 @@ def led_into(clip: Clip, future: Clip, seconds: float) -> Clip:
 
 def with_momentum(clip: Clip, frames: int) -> Clip:
     """The clip, then `frames` more in which its last speeds die away."""
-    speed = _offsets(clip[-1:], clip[-2:][:1])
+    speed = pose_offsets(clip[-1:], clip[-2:][:1])
     coast = np.cumsum(0.8 ** np.arange(1, frames + 1))[:, None, None]
-    return concatenate([clip, _shifted(held(clip[-1:], frames), speed * coast)])
+    return concatenate([clip, shifted_by(held(clip[-1:], frames), speed * coast)])
 
 
 def held(pose: Clip, frames: int) -> Clip:

@@ -40,6 +40,11 @@ def steps(values: np.ndarray) -> np.ndarray:
     return np.concatenate([differences[:1], differences]) if len(differences) else np.zeros_like(values)
 
 
+def lesser_side(step_sizes: np.ndarray) -> np.ndarray:
+    """For each frame, the smaller of the step into it and the step out of it."""
+    return np.minimum(step_sizes, np.concatenate([step_sizes[1:], step_sizes[-1:]]))
+
+
 def spans(holds: np.ndarray) -> list[tuple[int, int]]:
     """The (start, end) of every run of true values, the end excluded."""
     edges = np.flatnonzero(np.diff(holds.astype(int), prepend=0, append=0))

@@ -10,14 +10,19 @@ from pathlib import Path
 from types import ModuleType
 
 ROOT = Path(__file__).resolve().parents[1]
+# Where Blender's Python has no torch, this variable names one that does.
+BACKEND_PYTHON = os.environ.get("MOTIONCTRL_TEST_PYTHON", sys.executable)
 ADDON = "bl_ext.user_default.motionctrl"
 
 
 @contextmanager
-def running_backend(connection_file: Path) -> Iterator[subprocess.Popen]:
+def running_backend(connection_file: Path, *options: str) -> Iterator[subprocess.Popen]:
     environment = {**os.environ, "MOTIONCTRL_CONNECTION": str(connection_file)}
     with subprocess.Popen(
-        [sys.executable, "-m", "motionctrl", "serve"], stdout=subprocess.PIPE, text=True, env=environment
+        [BACKEND_PYTHON, "-m", "motionctrl", "serve", *options],
+        stdout=subprocess.PIPE,
+        text=True,
+        env=environment,
     ) as process:
         try:
             if not (process.stdout and process.stdout.readline()):

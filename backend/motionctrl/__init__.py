@@ -23,6 +23,7 @@ from motionctrl.formats import load_clip, save_clip
 if TYPE_CHECKING:
     from motionctrl.engine import MotionCtrl
 
+__version__ = "0.1.0"
 __all__ = [
     "Between",
     "Clip",

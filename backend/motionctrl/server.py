@@ -1,4 +1,4 @@
-"""The backend: one thread answers the socket while another takes turns on the jobs."""
+"""The backend: one thread answers the socket while workers take turns on the jobs."""
 
 import logging
 import queue
@@ -11,9 +11,11 @@ from pathlib import Path
 
 import zmq
 
+from motionctrl.access import Access
 from motionctrl.core.client import Call
 from motionctrl.core.errors import MotionCtrlError
 from motionctrl.core.protocol import (
+    LOOPBACK,
     MAX_MESSAGE_BYTES,
     REQUEST_TYPES,
     Connection,
@@ -24,6 +26,7 @@ from motionctrl.core.protocol import (
 from motionctrl.core.requests import Preview, Result
 from motionctrl.core.wire import from_wire, to_wire
 from motionctrl.engine import MotionCtrl
+from motionctrl.model.batching import Batcher
 
 MAX_JOBS = 64
 STOP_CHECK_MS = 200
@@ -39,8 +42,14 @@ class Job:
 
 
 class Server:
-    def __init__(self, engine: MotionCtrl, connection_file: Path) -> None:
+    """Up to `batch` requests run at once, and share their network calls."""
+
+    def __init__(
+        self, engine: MotionCtrl, connection_file: Path, batch: int = 1, access: Access | None = None
+    ) -> None:
         self.engine, self.connection_file = engine, connection_file
+        engine.networks.batcher = Batcher() if batch > 1 else None
+        self.workers = [threading.Thread(target=self._work, daemon=True) for _ in range(batch)]
         self.stopping = threading.Event()
         self.context = zmq.Context()
         self.context.linger = 0
@@ -48,19 +57,31 @@ class Server:
         self.socket.maxmsgsize = MAX_MESSAGE_BYTES
         self.socket.router_mandatory = True  # so that sending to a vanished client fails
         self.socket.sndhwm = 10_000
-        self.socket.bind("tcp://127.0.0.1:*")
-        self.connection = Connection(
-            int(self.socket.getsockopt_string(zmq.LAST_ENDPOINT).rpartition(":")[2]), secrets.token_hex(32)
-        )
+        self.connection = self._bind_encrypted(access) if access else self._bind_locally()
         self.finished = self.context.socket(zmq.PULL)
         self.finished.bind("inproc://finished")
         self.jobs: dict[tuple[bytes, str], Job] = {}
         self.turns: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
 
+    def _bind_locally(self) -> Connection:
+        self.socket.bind(f"tcp://{LOOPBACK}:*")
+        port = self.socket.getsockopt_string(zmq.LAST_ENDPOINT).rpartition(":")[2]
+        return Connection(int(port), secrets.token_hex(32))
+
+    def _bind_encrypted(self, access: Access) -> Connection:
+        self.socket.curve_server, self.socket.curve_secretkey = True, access.private_key
+        address = f"{access.interface}:{access.connection.port}"
+        try:
+            self.socket.bind(f"tcp://{address}")
+        except zmq.ZMQError as error:
+            self.context.destroy()
+            raise MotionCtrlError(f"Cannot listen on {address}: {zmq.strerror(error.errno or 0)}.") from error
+        return access.connection
+
     def serve(self, on_ready: Callable[[], None]) -> None:
         """Until `stopping` is set."""
-        worker = threading.Thread(target=self._work, daemon=True)
-        worker.start()
+        for worker in self.workers:
+            worker.start()
         poller = zmq.Poller()
         poller.register(self.socket, zmq.POLLIN)
         poller.register(self.finished, zmq.POLLIN)
@@ -78,8 +99,10 @@ class Server:
             with suppress(MotionCtrlError):
                 if read_connection(self.connection_file) == self.connection:
                     self.connection_file.unlink()
-            self.turns.put(None)
-            worker.join()
+            for _ in self.workers:
+                self.turns.put(None)
+            for worker in self.workers:
+                worker.join()
             self.context.destroy()
 
     def _receive(self, client: bytes, *frames: bytes) -> None:
@@ -87,10 +110,9 @@ class Server:
         try:
             message = parse_message(list(frames), self.connection.secret)
             if message.kind == "ping":
-                self._reply(
-                    client,
-                    Message("pong", message.id, {"device": self.engine.device.type, "jobs": len(self.jobs)}),
-                )
+                running = (client, message.id) in self.jobs
+                body = {"device": self.engine.device.type, "jobs": len(self.jobs), "running": running}
+                self._reply(client, Message("pong", message.id, body))
             elif message.kind == "cancel":
                 self._drop(client, message.id)
                 self._reply(client, Message("cancelled", message.id))
@@ -156,7 +178,7 @@ def _failure(message_id: str, error: Exception) -> Message:
         return Message("error", message_id, str(error))
     logging.getLogger(__name__).error("A request failed", exc_info=error)
     return Message(
-        "error", message_id, f"The backend failed with {type(error).__name__}; its console has the details."
+        "error", message_id, f"The backend failed with {type(error).__name__}; its log has the details."
     )
 
 

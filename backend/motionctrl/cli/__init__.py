@@ -3,10 +3,10 @@
 import argparse
 import sys
 from collections.abc import Sequence
-from importlib.metadata import version
 from typing import NoReturn
 
-from motionctrl.cli import motion, tools
+from motionctrl import __version__
+from motionctrl.cli import motion, serving, tools
 from motionctrl.core.errors import MotionCtrlError
 
 
@@ -19,9 +19,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = Parser(
         prog="motionctrl", description="Character animation from a sentence. Times are in seconds."
     )
-    parser.add_argument("--version", action="version", version=version("motionctrl"))
+    parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     motion.add_commands(commands.add_parser)
+    serving.add_commands(commands.add_parser)
     tools.add_commands(commands.add_parser)
     options = _parse(parser, list(sys.argv[1:] if arguments is None else arguments), commands.choices)
     try:

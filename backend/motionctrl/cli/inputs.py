@@ -1,30 +1,20 @@
-"""The text files that commands read."""
+"""A scene's steps, from a file."""
 
 import json
 from dataclasses import replace
 from pathlib import Path
 
 from motionctrl.core.errors import MotionCtrlError
-from motionctrl.core.requests import Step, tidy
+from motionctrl.core.files import read_text
+from motionctrl.core.requests import Step
 from motionctrl.core.wire import from_wire
 from motionctrl.formats import load_clip
-
-MAX_FILE_BYTES = 2**20
-
-
-def read_prompts(path: Path) -> list[tuple[int, str]]:
-    """Each line that is not blank, with its number."""
-    lines = enumerate(_read_text(path).split("\n"), start=1)
-    prompts = [(number, prompt) for number, line in lines if (prompt := tidy(line))]
-    if not prompts:
-        raise MotionCtrlError(f"{path} has no prompts.")
-    return prompts
 
 
 def read_steps(path: Path) -> tuple[Step, ...]:
     """A JSON list of steps. A step's `locked` names a clip file, from the list's own folder."""
     try:
-        entries = json.loads(_read_text(path))
+        entries = json.loads(read_text(path))
     except (json.JSONDecodeError, RecursionError) as error:
         raise MotionCtrlError(f"{path} is not JSON: {error}.") from error
     if not (entries and isinstance(entries, list) and all(isinstance(entry, dict) for entry in entries)):
@@ -35,14 +25,3 @@ def read_steps(path: Path) -> tuple[Step, ...]:
         step = from_wire(Step, entry, f"step {number}")
         steps.append(replace(step, locked=load_clip(path.parent / str(locked))) if locked else step)
     return tuple(steps)
-
-
-def _read_text(path: Path) -> str:
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise MotionCtrlError(f"{path} is over 1 MiB; split it up.")
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise MotionCtrlError(f"Cannot read {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise MotionCtrlError(f"{path} is not UTF-8 text; save it as that.") from error

@@ -12,12 +12,13 @@ import numpy as np
 from tqdm import tqdm
 
 from motionctrl.cli.common import AddParser, add_command, load_engine
-from motionctrl.cli.inputs import read_prompts, read_steps
+from motionctrl.cli.inputs import read_steps
 from motionctrl.core import requests
 from motionctrl.core import rotations as rot
 from motionctrl.core.amass import POSE_COLUMNS
 from motionctrl.core.clip import MODEL_FPS, Y_UP_TO_Z_UP, Clip, concatenate
 from motionctrl.core.errors import MotionCtrlError
+from motionctrl.core.names import numbered_names, read_prompts
 from motionctrl.core.parts import GROUPS, OWNED
 from motionctrl.core.requests import Request, Result
 from motionctrl.formats import check_output, load_clip, save_clip
@@ -140,9 +141,8 @@ def _generate_each(options: argparse.Namespace, extras: dict[str, Any]) -> None:
     """Nothing is written until every prompt has its clip."""
     jobs = {}
     prompts = read_prompts(options.prompts)
-    for number, (line, prompt) in enumerate(prompts, start=1):
-        label = "_".join(re.findall(r"[a-z0-9]+", prompt.lower()))[:40]
-        path = options.output / f"{number:0{max(3, len(str(len(prompts))))}}_{label or 'clip'}.npz"
+    for name, (line, prompt) in zip(numbered_names([text for _, text in prompts]), prompts, strict=True):
+        path = options.output / f"{name}.npz"
         check_output(path, options.force)
         try:
             jobs[path] = _generation(options, prompt, **extras)

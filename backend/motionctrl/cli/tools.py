@@ -1,12 +1,10 @@
-"""The commands that serve, train and measure."""
+"""The commands that train and measure."""
 
 import argparse
-import signal
 from pathlib import Path
 
 from motionctrl.cli.common import AddParser, add_command, load_engine
 from motionctrl.core.errors import MotionCtrlError
-from motionctrl.core.protocol import connection_path
 
 MINUTES = {"tokenizer": 22, "planner": 40, "language": 100}
 SUITES = (
@@ -25,8 +23,6 @@ SUITES = (
 
 
 def add_commands(add_parser: AddParser) -> None:
-    add_command(add_parser, "serve", serve)
-
     parser = add_command(add_parser, "train", train, weights=False)
     parser.add_argument("stage", nargs="?", choices=MINUTES, help="default: all three, in order")
     parser.add_argument("--corpus", type=Path, required=True, metavar="DIR")
@@ -49,23 +45,6 @@ def add_commands(add_parser: AddParser) -> None:
     parser.add_argument("--takes", type=int, default=2, help="of each prompt")
 
     add_command(add_parser, "bench", bench)
-
-
-def serve(options: argparse.Namespace) -> None:
-    """Run the backend that the Blender add-on talks to."""
-    from motionctrl.server import Server, check_not_running
-
-    check_not_running(connection_path())
-    engine = load_engine(options)
-    engine.generate("walks", seconds=0.5)  # the first run of each kernel is slow
-    server = Server(engine, connection_path())
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, lambda *_: server.stopping.set())
-    server.serve(
-        lambda: print(
-            f"MotionCtrl is ready on {server.connection.address} ({engine.device.type})", flush=True
-        )
-    )
 
 
 def train(options: argparse.Namespace) -> None:

@@ -7,7 +7,7 @@ from typing import Self
 
 import zmq
 
-from .errors import MotionCtrlError
+from .errors import BackendLost, MotionCtrlError
 from .protocol import Message, connection_path, parse_message, read_connection
 from .requests import Preview, Request, Result
 from .wire import from_wire, to_wire
@@ -27,12 +27,20 @@ class Call:
         self.result: Result | None = None
         self._unanswered_since: float | None = None
         self._last_heard = 0.0
+        self._asks = request is not None
         opening = request and Message(type(request).__name__.lower(), self.id, to_wire(request)).frames(
             self.connection.secret
         )
         self._socket: zmq.SyncSocket = zmq.Context.instance().socket(zmq.DEALER)
         self._socket.setsockopt(zmq.LINGER, 0)
-        self._socket.connect(self.connection.address)
+        if self.connection.server_key:
+            self._socket.curve_publickey, self._socket.curve_secretkey = zmq.curve_keypair()
+            self._socket.curve_serverkey = self.connection.server_key.encode()
+        try:
+            self._socket.connect(self.connection.address)
+        except zmq.ZMQError as error:
+            self._socket.close()
+            raise MotionCtrlError(f"{self.connection.address} is not an address.") from error
         self._ping()
         if opening:
             self._socket.send_multipart(opening)
@@ -46,6 +54,9 @@ class Call:
             if message.kind == "error":
                 raise MotionCtrlError(message.body)
             if message.kind == "pong":
+                # The first ping goes ahead of the request. A later one finds it gone after a restart.
+                if self.device and self._asks and not message.body["running"]:
+                    raise BackendLost("The backend stopped before it had finished.")
                 self.device = message.body["device"]
             elif message.kind == "preview":
                 previews.append(from_wire(Preview, message.body))
@@ -56,8 +67,8 @@ class Call:
             if time.monotonic() - self._last_heard > PING_INTERVAL:
                 self._ping()
         elif time.monotonic() - self._unanswered_since > PATIENCE:
-            problem = "stopped before it had finished" if self.device else "does not answer"
-            raise MotionCtrlError(f"The backend {problem}; start it with `motionctrl serve`.")
+            silent = f"at {self.connection.host}:{self.connection.port} does not answer"
+            raise BackendLost(f"The backend {'stopped before it had finished' if self.device else silent}.")
         return previews
 
     def wait(self) -> Result:

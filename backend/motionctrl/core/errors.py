@@ -1,5 +1,9 @@
-"""The one error type that interfaces show to users."""
+"""The errors that interfaces show to users."""
 
 
 class MotionCtrlError(Exception):
     """A failure whose message is one line that names the cause."""
+
+
+class BackendLost(MotionCtrlError):
+    """The backend is absent, or has stopped answering."""

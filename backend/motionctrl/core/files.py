@@ -1,4 +1,4 @@
-"""Writing files so that a failure, or a file that is already there, loses nothing."""
+"""Reading text, and writing files so that a failure, or a file that is already there, loses nothing."""
 
 import tempfile
 from collections.abc import Iterator
@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from .errors import MotionCtrlError
+
+MAX_TEXT_BYTES = 2**20
 
 
 def check_writable(path: Path, overwrite: bool) -> None:
@@ -27,3 +29,21 @@ def replacing(path: Path, overwrite: bool = True) -> Iterator[Path]:
             scratch.replace(path)
     except OSError as error:
         raise MotionCtrlError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def write_private(path: Path, text: str) -> None:
+    """A file that only its owner can read."""
+    with replacing(path) as scratch:
+        scratch.touch(mode=0o600)
+        scratch.write_text(text, encoding="utf-8")
+
+
+def read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_TEXT_BYTES:
+            raise MotionCtrlError(f"{path} is over 1 MiB; split it up.")
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise MotionCtrlError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise MotionCtrlError(f"{path} is not UTF-8 text; save it as that.") from error

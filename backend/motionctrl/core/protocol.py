@@ -9,14 +9,17 @@ from pathlib import Path
 from typing import Any
 
 import msgpack
+from zmq.utils import z85
 
-from .errors import MotionCtrlError
-from .files import replacing
+from .errors import BackendLost, MotionCtrlError
+from .files import read_text, write_private
 from .requests import Request
+from .wire import from_wire
 
 VERSION = 1
 MAX_MESSAGE_BYTES = 2**27
 MAX_ID_CHARACTERS = 64
+LOOPBACK = "127.0.0.1"
 REQUEST_TYPES: dict[str, type] = {kind.__name__.lower(): kind for kind in typing.get_args(Request)}
 
 
@@ -39,7 +42,7 @@ def parse_message(frames: list[bytes], secret: str) -> Message:
     if len(frames) != 2:
         raise MotionCtrlError(f"A message has 2 frames, not {len(frames)}.")
     if not hmac.compare_digest(frames[0], _signature(secret, frames[1])):
-        raise MotionCtrlError("The secret does not match the backend's; restart `motionctrl serve`.")
+        raise MotionCtrlError("The secret does not match the backend's; get its connection file again.")
     try:
         fields = msgpack.unpackb(frames[1])
         version, message = fields["version"], Message(fields["kind"], fields["id"], fields.get("body"))
@@ -62,17 +65,17 @@ def _signature(secret: str, payload: bytes) -> bytes:
 
 @dataclass(frozen=True)
 class Connection:
-    port: int  # on 127.0.0.1
+    port: int
     secret: str
+    host: str = LOOPBACK
+    server_key: str = ""  # CURVE's public key; any other host needs one
 
     @property
     def address(self) -> str:
-        return f"tcp://127.0.0.1:{self.port}"
+        return f"tcp://{self.host}:{self.port}"
 
     def write(self, path: Path) -> None:
-        with replacing(path) as scratch:
-            scratch.touch(mode=0o600)
-            scratch.write_text(json.dumps(asdict(self)), encoding="utf-8")
+        write_private(path, json.dumps(asdict(self), indent=2))
 
 
 def connection_path() -> Path:
@@ -80,14 +83,16 @@ def connection_path() -> Path:
 
 
 def read_connection(path: Path) -> Connection:
+    if not path.exists():
+        raise BackendLost(f"The backend is not running: there is no {path}.")
     try:
-        fields = json.loads(path.read_text(encoding="utf-8"))
-        if not 0 < fields["port"] < 2**16:
+        connection = from_wire(Connection, json.loads(read_text(path)))
+        if not 0 < connection.port < 2**16:
             raise ValueError("no such port")
-        return Connection(int(fields["port"]), str(fields["secret"]))
-    except FileNotFoundError as error:
-        raise MotionCtrlError("The backend is not running; start it with `motionctrl serve`.") from error
-    except (OSError, ValueError, TypeError, KeyError) as error:
-        raise MotionCtrlError(
-            f"Cannot read the connection file {path}; restart `motionctrl serve`."
-        ) from error
+        if (connection.server_key or connection.host != LOOPBACK) and len(
+            z85.decode(connection.server_key)
+        ) != 32:
+            raise ValueError("no key to encrypt with")
+    except (MotionCtrlError, ValueError, KeyError) as error:
+        raise MotionCtrlError(f"{path} is not a connection file as `motionctrl serve` writes it.") from error
+    return connection

@@ -73,7 +73,13 @@ def perform(
         chance, len(plans), step_count(frames + overlap), len(networks.language.latent_mean)
     )
     decoding = decode_steps(
-        networks.language, networks.tokenizer, _brief(networks, wish, plans), codes, noise, given
+        networks.language,
+        networks.tokenizer,
+        _brief(networks, wish, plans),
+        codes,
+        noise,
+        given,
+        networks.batcher,
     )
     for step, new in enumerate(decoding):
         decoded.append(new)

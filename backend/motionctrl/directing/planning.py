@@ -53,7 +53,7 @@ def draw_plans(networks: Networks, wish: Wish, chance: np.random.Generator) -> t
     noise = networks.noise(chance, CANDIDATES, plan.PLAN_WIDTH)
     if not reading and wish.past and wish.future:
         noise *= PLAIN_IN_BETWEEN
-    plans = networks.planner.sample(noise, prompt, pins, GUIDANCE if reading else 1.0, FLOW_STEPS)
+    plans = networks.sample_plans(noise, prompt, pins, GUIDANCE if reading else 1.0, FLOW_STEPS)
     if wish.frames is not None:
         plans[:, -1] = plan.length_code(networks.tensor([wish.frames]))
     scores = -_costs(plans, wish, pins)

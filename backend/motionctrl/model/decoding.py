@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import torch
+from torch.nn.functional import pad
 from transformers import DynamicCache
 
+from motionctrl.model.batching import Batcher
 from motionctrl.model.language import END, POSITIONS, START, Brief, LanguageModel, naming_steps
 from motionctrl.model.plan import frames_of
 from motionctrl.model.prq import Tokenizer
@@ -33,6 +35,7 @@ def decode_steps(
     lead: torch.Tensor,
     noise: torch.Tensor,
     given: Given | None = None,
+    batcher: Batcher | None = None,
 ) -> Iterator[torch.Tensor]:
     """Yield each step's (takes, 5, layers) codes.
 
@@ -60,14 +63,41 @@ def decode_steps(
         inputs.append(embed_past(previous, known=bool(step or len(lead))) + asked[:, step])
         if len(inputs) > POSITIONS:
             inputs, cache = inputs[-KEPT_POSITIONS:], DynamicCache()
-        hidden = model(torch.stack(inputs[cache.get_seq_length() :], dim=1), cache=cache)[:, -1]
-        codes = tokenizer.quantize(
-            model.to_latents(model.head.sample(hidden, previous, TEMPERATURE * noise[:, step], FLOW_STEPS))
-        )
+        window = torch.stack(inputs[cache.get_seq_length() :], dim=1)
+        if batcher:
+            last = owner.new_full((takes,), len(inputs) - 1)
+            rows = (pad(window, (0, 0, 0, POSITIONS - len(inputs))), last, previous, noise[:, step])
+            codes = batcher.run(_draw_from_window, rows, model, tokenizer)
+        else:
+            codes = _draw(model(window, cache=cache)[:, -1], previous, noise[:, step], model, tokenizer)
         if given:
             codes = torch.where(given.parts[:, None], given.codes[step], codes)
         previous = vectors(codes)
         yield codes
+
+
+def _draw(
+    hidden: torch.Tensor,
+    previous: torch.Tensor,
+    noise: torch.Tensor,
+    model: LanguageModel,
+    tokenizer: Tokenizer,
+) -> torch.Tensor:
+    drawn = model.head.sample(hidden, previous, TEMPERATURE * noise, FLOW_STEPS)
+    return tokenizer.quantize(model.to_latents(drawn))
+
+
+def _draw_from_window(
+    window: torch.Tensor,
+    last: torch.Tensor,
+    previous: torch.Tensor,
+    noise: torch.Tensor,
+    model: LanguageModel,
+    tokenizer: Tokenizer,
+) -> torch.Tensor:
+    """With no cache, rows that are at different steps can share one pass."""
+    hidden = model(window).take_along_dim(last[:, None, None], dim=1)[:, 0]
+    return _draw(hidden, previous, noise, model, tokenizer)
 
 
 def write_name(model: LanguageModel, latents: torch.Tensor, plan: torch.Tensor) -> str:

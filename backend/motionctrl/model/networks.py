@@ -9,6 +9,7 @@ import torch
 
 from motionctrl.core.clip import Clip
 from motionctrl.model import humo
+from motionctrl.model.batching import Batcher
 from motionctrl.model.language import LanguageModel
 from motionctrl.model.phrases import Familiarity, Phrases
 from motionctrl.model.planner import Planner
@@ -31,6 +32,7 @@ class Reading:
 class Networks:
     def __init__(self, folder: Path, device: torch.device) -> None:
         self.device = device
+        self.batcher: Batcher | None = None  # set where several threads make requests
         self.tokenizer = Tokenizer.load(folder).to(device)
         self.planner = Planner.load(folder).to(device)
         self.language = LanguageModel.load(folder).to(device)
@@ -49,6 +51,14 @@ class Networks:
         return Reading(
             first_side(prompt), read, sentence, meaning, self.phrases.familiarity(sentence, meaning)
         )
+
+    def sample_plans(
+        self, noise: torch.Tensor, prompt: torch.Tensor, pins: torch.Tensor, guidance: float, steps: int
+    ) -> torch.Tensor:
+        if self.batcher is None:
+            return self.planner.sample(noise, prompt, pins, guidance, steps)
+        rows = (noise, prompt.expand(len(noise), -1), pins.expand(len(noise), -1))
+        return self.batcher.run(self.planner.sample, rows, guidance, steps)
 
     def tensor(self, values: np.ndarray | torch.Tensor | list) -> torch.Tensor:
         return torch.as_tensor(values, dtype=torch.float32).to(self.device)

@@ -1,0 +1,52 @@
+"""The command that runs the backend."""
+
+import argparse
+import signal
+import threading
+from contextlib import suppress
+
+from motionctrl.cli.common import AddParser, add_command, load_engine
+from motionctrl.core.errors import MotionCtrlError
+from motionctrl.core.protocol import connection_path
+
+GPU_BATCH, MAX_BATCH = 8, 64
+
+
+def add_commands(add_parser: AddParser) -> None:
+    parser = add_command(add_parser, "serve", serve)
+    parser.add_argument("--listen", metavar="HOST:PORT", help="serve other machines too, encrypted")
+    parser.add_argument(
+        "--batch", type=int, help=f"requests that share network calls (default: {GPU_BATCH} on CUDA, else 1)"
+    )
+    parser.add_argument("--parent", type=int, metavar="PID", help="stop when this process has ended")
+
+
+def serve(options: argparse.Namespace) -> None:
+    """Run the backend that the Blender add-on talks to."""
+    if options.batch is not None and not 1 <= options.batch <= MAX_BATCH:
+        raise MotionCtrlError(f"--batch must be between 1 and {MAX_BATCH}, not {options.batch}.")
+    from motionctrl.access import open_access
+    from motionctrl.server import Server, check_not_running
+
+    path, access_file = connection_path(), connection_path().with_name("access.json")
+    check_not_running(path)
+    access = None if options.listen is None else open_access(options.listen, access_file)
+    engine = load_engine(options)
+    engine.generate("walks", seconds=0.5)  # the first run of each kernel is slow
+    server = Server(engine, path, options.batch or (GPU_BATCH if engine.device.type == "cuda" else 1), access)
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: server.stopping.set())
+    if options.parent:
+        threading.Thread(target=_stop_after, args=(options.parent, server.stopping), daemon=True).start()
+    ready = f"MotionCtrl is ready on {server.connection.address} ({engine.device.type})"
+    server.serve(lambda: print(f"{ready}; clients need {access_file}" if access else ready, flush=True))
+
+
+def _stop_after(pid: int, stopping: threading.Event) -> None:
+    import psutil
+
+    with suppress(psutil.NoSuchProcess):
+        parent = psutil.Process(pid)
+        while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE and not stopping.wait(0.5):
+            pass
+    stopping.set()

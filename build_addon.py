@@ -1,4 +1,4 @@
-"""Build the Blender extension, with `core`, `rigs` and its wheels inside, into dist/."""
+"""Build the Blender extension, with the backend and its own wheels inside, into dist/."""
 
 import argparse
 import json
@@ -47,8 +47,13 @@ def build(output: Path) -> Path:
     skip = shutil.ignore_patterns("__pycache__")
     with tempfile.TemporaryDirectory() as scratch:
         source = shutil.copytree(ROOT / "blender_addon", Path(scratch, "addon"), ignore=skip)
-        shutil.copytree(ROOT / "backend" / "motionctrl" / "core", source / "core", ignore=skip)
-        shutil.copytree(ROOT / "rigs", source / "core" / "rigs", ignore=skip)
+        backend = shutil.copytree(
+            ROOT / "backend" / "motionctrl", source / "backend" / "motionctrl", ignore=skip
+        )
+        shutil.copytree(ROOT / "rigs", backend / "core" / "rigs", ignore=skip)
+        shutil.copytree(backend / "core", source / "core")
+        project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+        (backend.parent / "requirements.txt").write_text("\n".join(project["dependencies"]), encoding="utf-8")
         shutil.copytree(wheels[0].parent, source / "wheels")
         manifest = (source / MANIFEST).read_text(encoding="utf-8")
         listed = json.dumps([f"./wheels/{wheel.name}" for wheel in wheels], indent=2)

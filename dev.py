@@ -2,6 +2,7 @@
 
 python3 dev.py demo ["PROMPT"]    a prompt, through the add-on and the backend, to an FBX and a preview
 python3 dev.py test [PYTEST ARGS]
+python3 dev.py test-newest [PYTEST ARGS]    the add-on's tests on the newest bpy wheel, which needs Python 3.13
 python3 dev.py setup
 """
 
@@ -13,7 +14,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
-PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+PYTHON, NEWEST_PYTHON = (
+    folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python") for folder in (VENV, VENV / "newest")
+)
 # What the bpy wheel links against, and a server without a desktop lacks.
 DEBIAN_LIBRARIES = [
     "libgl1",
@@ -55,8 +58,23 @@ def set_up() -> None:
     shutil.copy(project, installed)
 
 
+def test_on_newest_blender(arguments: list[str]) -> int:
+    """The backend still runs in .venv, so this environment needs no torch."""
+    if not NEWEST_PYTHON.exists():
+        python = shutil.which("python3.13") or sys.exit("The newest bpy wheel needs python3.13 on the PATH.")
+        subprocess.run([python, "-m", "venv", VENV / "newest"], check=True)
+    pip: list[str | Path] = [NEWEST_PYTHON, "-m", "pip", "install", "-qq"]
+    subprocess.run([*pip, "--upgrade", "bpy>=5,<6", "hypothesis", "msgpack", "pytest", "pyzmq"], check=True)
+    subprocess.run([*pip, "--no-deps", "-e", ROOT], check=True)
+    environment = {**os.environ, "MOTIONCTRL_TEST_PYTHON": str(PYTHON)}
+    command: list[str | Path] = [NEWEST_PYTHON, "-m", "pytest", "tests/blender", *arguments]
+    return subprocess.run(command, cwd=ROOT, env=environment).returncode
+
+
 if __name__ == "__main__":
-    if len(sys.argv) < 2 or sys.argv[1] not in COMMANDS:
+    if len(sys.argv) < 2 or sys.argv[1] not in (*COMMANDS, "test-newest"):
         sys.exit(__doc__)
     set_up()
+    if sys.argv[1] == "test-newest":
+        sys.exit(test_on_newest_blender(sys.argv[2:]))
     sys.exit(subprocess.run([PYTHON, *COMMANDS[sys.argv[1]], *sys.argv[2:]], cwd=ROOT).returncode)

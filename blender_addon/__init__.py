@@ -1,18 +1,20 @@
-"""MotionCtrl for Blender. `build_addon.py` copies the backend's `core` package in beside this file."""
+"""MotionCtrl for Blender. `build_addon.py` copies the backend, and its `core` package, in beside this file."""
 
 import bpy
 
-from . import operators, panels, settings, tasks
+from . import operators, panels, preferences, settings, tasks
 
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
-    (*settings.CLASSES, *operators.CLASSES, *panels.CLASSES)
+    (preferences.Preferences, *settings.CLASSES, *operators.CLASSES, *panels.CLASSES)
 )
 
 
 def register() -> None:
     _register_classes()
     bpy.types.Scene.motionctrl = bpy.props.PointerProperty(type=settings.Settings)
-    bpy.types.Object.motionctrl = bpy.props.PointerProperty(type=settings.Script)
+    bpy.types.Object.motionctrl = bpy.props.PointerProperty(
+        type=settings.Character, override={"LIBRARY_OVERRIDABLE"}
+    )
     tasks.register()
 
 

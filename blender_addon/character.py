@@ -1,5 +1,8 @@
 """Add Character: an SMPL armature with a skinned mannequin."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import bpy
 import numpy as np
 
@@ -13,57 +16,71 @@ NAME = "Character"
 POINTS_AT = {JOINT["pelvis"]: JOINT["spine1"], JOINT["spine3"]: JOINT["neck"]}
 
 
-def add_character(context: bpy.types.Context) -> bpy.types.Object:
+def add_character(context: bpy.types.Context) -> None:
+    mannequin, joints = build_mannequin(), rest_positions()
+    armature, body = add_skinned(context, mannequin.vertices, mannequin.faces, NAMES, mannequin.weights)
+    for name, colour in list(COLOURS.items())[1:]:
+        body.data.materials.append(_material(name, colour))
+    body.data.polygons.foreach_set("material_index", mannequin.materials)
+    with editing(armature) as bones:
+        for joint, (name, parent) in enumerate(zip(NAMES, PARENTS, strict=True)):
+            tail = (
+                joints[joint] + TIPS[joint]
+                if joint in TIPS
+                else joints[POINTS_AT.get(joint) or PARENTS.index(joint)]
+            )
+            bone = bones.new(name)
+            bone.head, bone.tail = rot.rotate(Y_UP_TO_Z_UP, np.stack([joints[joint], tail]))
+            bone.align_roll((0, 0, 1) if name.endswith(("ankle", "foot")) else (0, -1, 0))
+            bone.parent = bones[NAMES[parent]] if parent >= 0 else None
+
+
+def add_skinned(
+    context: bpy.types.Context, vertices: np.ndarray, faces: list, bones: list[str], weights: np.ndarray
+) -> tuple[bpy.types.Object, bpy.types.Object]:
+    """An active armature at the cursor, still without bones, and its mesh. `vertices` are Y up."""
     if context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
     armature = bpy.data.objects.new(NAME, bpy.data.armatures.new(NAME))
     armature.location = context.scene.cursor.location
     armature.data.display_type = "STICK"
     armature.show_in_front = True
-    body = bpy.data.objects.new(f"{armature.name} Body", bpy.data.meshes.new("Mannequin"))
+    body = bpy.data.objects.new(f"{armature.name} Body", bpy.data.meshes.new(f"{NAME} Body"))
     body.parent = armature
     body.modifiers.new("Armature", "ARMATURE").object = armature
-    _fill_body(body)
+    body.data.from_pydata(rot.rotate(Y_UP_TO_Z_UP, vertices).tolist(), [], faces)
+    body.data.shade_smooth()
+    body.data.materials.append(_material(*next(iter(COLOURS.items()))))
+    for name, column in zip(bones, weights.T, strict=True):
+        group = body.vertex_groups.new(name=name)
+        for weight in np.unique(column[column > 0]):
+            group.add(np.flatnonzero(column == weight).tolist(), float(weight), "REPLACE")
     for selected in context.selected_objects:
         selected.select_set(False)
     for added in (armature, body):
         context.collection.objects.link(added)
     armature.select_set(True)
     context.view_layer.objects.active = armature
-    _add_bones(armature)
-    return armature
+    return armature, body
 
 
-def _add_bones(armature: bpy.types.Object) -> None:
-    joints = rest_positions()
-    bpy.ops.object.mode_set(mode="EDIT")
-    for joint, (name, parent) in enumerate(zip(NAMES, PARENTS, strict=True)):
-        tail = (
-            joints[joint] + TIPS[joint]
-            if joint in TIPS
-            else joints[POINTS_AT.get(joint) or PARENTS.index(joint)]
-        )
-        bone = armature.data.edit_bones.new(name)
-        bone.head, bone.tail = rot.rotate(Y_UP_TO_Z_UP, np.stack([joints[joint], tail]))
-        bone.align_roll((0, 0, 1) if name.endswith(("ankle", "foot")) else (0, -1, 0))
-        bone.parent = armature.data.edit_bones[NAMES[parent]] if parent >= 0 else None
-    bpy.ops.object.mode_set(mode="OBJECT")
-
-
-def _fill_body(body: bpy.types.Object) -> None:
-    mannequin, mesh = build_mannequin(), body.data
-    mesh.from_pydata(rot.rotate(Y_UP_TO_Z_UP, mannequin.vertices).tolist(), [], mannequin.faces)
-    mesh.polygons.foreach_set("material_index", mannequin.materials)
-    mesh.shade_smooth()
-    for name, colour in COLOURS.items():
-        mesh.materials.append(bpy.data.materials.get(name) or _material(name, colour))
-    for name, weights in zip(NAMES, mannequin.weights.T, strict=True):
-        group = body.vertex_groups.new(name=name)
-        for weight in np.unique(weights[weights > 0]):
-            group.add(np.flatnonzero(weights == weight).tolist(), float(weight), "REPLACE")
+@contextmanager
+def editing(armature: bpy.types.Object) -> Iterator[bpy.types.ArmatureEditBones]:
+    """Edit Mode on an armature of the present view layer; then the mode and the active object as they were."""
+    objects = bpy.context.view_layer.objects
+    active, mode, objects.active = objects.active, armature.mode, armature
+    with bpy.context.temp_override(active_object=armature, object=armature):
+        bpy.ops.object.mode_set(mode="EDIT")
+        try:
+            yield armature.data.edit_bones
+        finally:
+            bpy.ops.object.mode_set(mode=mode)
+            objects.active = active
 
 
 def _material(name: str, colour: tuple[float, float, float, float]) -> bpy.types.Material:
+    if name in bpy.data.materials:
+        return bpy.data.materials[name]
     material = bpy.data.materials.new(name)
     material.diffuse_color, material.roughness = colour, 0.45
     if material.node_tree is None:

@@ -3,8 +3,10 @@
 import bpy
 import numpy as np
 
-CONSTANT, LINEAR = 0, 1  # interpolation modes, as foreach_set takes them
-FREE, AUTO_CLAMPED = 0, 4  # handle types
+from .core.sparse import Spline
+
+CONSTANT, LINEAR, BEZIER = 0, 1, 2  # interpolation modes, as foreach_set takes them
+FREE, ALIGNED, AUTO_CLAMPED = 0, 3, 4  # handle types
 TOLERANCE = 1e-5
 # Everything that a key holds, with its size and type.
 FIELDS = {
@@ -25,20 +27,50 @@ def key_frames(curve: bpy.types.FCurve) -> np.ndarray:
     return _read(curve, ("co",))["co"][:, 0]
 
 
-def write(curve: bpy.types.FCurve, first: int, values: np.ndarray) -> None:
-    """One linear key a frame, on an empty curve."""
+def shape_of(curve: bpy.types.FCurve) -> bytes:
+    """Changes whenever a key, a handle or a modifier is added or moved."""
+    keys = _read(curve, ("co", "handle_left", "handle_right", "interpolation"))
+    return b"".join(values.tobytes() for values in keys.values()) + bytes(len(curve.modifiers))
+
+
+def dense_keys(first: int, values: np.ndarray, interpolation: int = LINEAR) -> Keys:
     keys = _dense(np.arange(first, first + len(values)), values)
-    _write(curve, {name: keys[name] for name in ("co", "interpolation")})
+    keys["interpolation"][:] = interpolation
+    return keys
 
 
-def splice(
-    curve: bpy.types.FCurve, first: int, values: np.ndarray, keep_earlier: bool, keep_later: bool, snap: bool
-) -> None:
-    """Replace the curve from frame `first` on with `values`, so that it plays as before on the sides kept.
+def bezier_keys(first: int, spline: Spline) -> Keys:
+    """For one channel's spline. Handles are a third of their segment long, so that Blender plays the same cubic."""
+    keys, thirds = _dense(first + spline.frames, spline.values), np.diff(spline.frames) / 3
+    for side, reach, slopes in (
+        ("left", -np.append(thirds[0], thirds), spline.slopes_in),
+        ("right", np.append(thirds, thirds[-1]), spline.slopes_out),
+    ):
+        keys[f"handle_{side}"] += np.column_stack([reach, reach * slopes])
+        keys[f"handle_{side}_type"][:, 0] = np.where(spline.slopes_in == spline.slopes_out, ALIGNED, FREE)
+    keys["interpolation"][:] = BEZIER
+    return keys
+
+
+def write(curve: bpy.types.FCurve, keys: Keys) -> None:
+    """On an empty curve."""
+    curved = keys["interpolation"][0, 0] == BEZIER
+    _write(
+        curve,
+        {
+            name: keys[name]
+            for name in FIELDS
+            if name in ("co", "interpolation") or (curved and "handle" in name)
+        },
+    )
+
+
+def splice(curve: bpy.types.FCurve, new: Keys, keep_earlier: bool, keep_later: bool, snap: bool) -> None:
+    """Replace the curve from the first new key on, so that it plays as before on the sides kept.
 
     With `snap`, the last new key is held rather than blended into the old curve.
     """
-    last = first + len(values) - 1
+    first, last = new["co"][[0, -1], 0].astype(int).tolist()
     if keep_earlier:
         _anchor(curve, first - 1)
     if keep_later:
@@ -46,8 +78,8 @@ def splice(
     old = _read(curve)
     frames = old["co"][:, 0]
     before, after = _rows(old, frames <= first - 1), _rows(old, (frames >= last + 1) & keep_later)
-    new = _dense(np.arange(first, last + 1), values)
-    new["interpolation"][-1] = CONSTANT if snap else LINEAR
+    if snap or len(after["co"]):
+        new["interpolation"][-1] = CONSTANT if snap else LINEAR
     _write_keeping_handles(curve, before, new, after)
 
 

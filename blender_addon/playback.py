@@ -23,6 +23,7 @@ def in_a_window() -> AbstractContextManager:
 
 
 def play_once(scene: bpy.types.Scene, first: int, last: int) -> None:
+    rewind()
     with in_a_window():
         if bpy.app.background or bpy.context.scene != scene or bpy.context.screen.is_animation_playing:
             return

@@ -1,4 +1,4 @@
-"""What the panel's fields hold. Saved with the scene, and a character's steps with its armature."""
+"""What the panel's fields hold. Saved with the scene, and a character's own with its armature."""
 
 import bpy
 from bpy.props import (
@@ -6,15 +6,22 @@ from bpy.props import (
     CollectionProperty,
     EnumProperty,
     FloatProperty,
+    FloatVectorProperty,
     IntProperty,
     PointerProperty,
     StringProperty,
 )
 
+from .core.body_model import SHAPE_COUNT
 from .core.parts import GROUPS, WHOLE_BODY
 from .core.requests import JOIN_METHODS, MAX_SPEED, PIN_TARGETS
+from .markers import mark_contacts
+from .rigging.rig import active_armature
+from .smpl_body import reshape
 
 MAX_SEED = 2**31 - 1  # Blender's integers are signed
+MAX_TAKES = 8
+FILE_PATH = {"subtype": "FILE_PATH", "options": {"PATH_SUPPORTS_BLEND_RELATIVE"}}
 
 
 def title(name: str) -> str:
@@ -35,6 +42,46 @@ def _seed() -> IntProperty:
     return IntProperty(name="Seed", description="Another seed gives another take", min=0, max=MAX_SEED)
 
 
+def engine_property(**options: object) -> EnumProperty:
+    items = [
+        ("UNITY", "Unity", "Y up, in metres"),
+        ("UNREAL", "Unreal", "Z up, in centimetres, under one root bone"),
+        ("GODOT", "Godot", "Y up, in metres"),
+    ]
+    return EnumProperty(name="Engine", description="The preset for FBX files", items=items, **options)
+
+
+def travel_property(**options: object) -> EnumProperty:
+    items = [
+        ("HIPS", "As It Plays", "The character moves as it does in the scene"),
+        (
+            "ROOT",
+            "Root Motion",
+            "A root bone on the floor carries the travel and the turning, from the origin",
+        ),
+        ("IN_PLACE", "In Place", "The character stays at the origin"),
+    ]
+    return EnumProperty(name="Travel", items=items, **options)
+
+
+def actions_property(**options: object) -> EnumProperty:
+    items = [
+        ("PRESENT", "This Take", "The present take with its corrections, or else the NLA strips"),
+        ("EACH", "All, a File Each", "Every action of this character"),
+        ("TOGETHER", "All in One File", "Every action of this character"),
+    ]
+    return EnumProperty(name="Export", items=items, **options)
+
+
+def _overridable(group: type) -> type:
+    """Let a library override of a linked character hold these properties."""
+    for declared in group.__annotations__.values():
+        is_list = declared.function is CollectionProperty
+        declared.keywords["override"] = {"LIBRARY_OVERRIDABLE", *["USE_INSERTION"] * is_list}
+    return group
+
+
+@_overridable
 class SceneStep(bpy.types.PropertyGroup):
     prompt: StringProperty(name="Prompt")
     seconds: _length()
@@ -45,15 +92,43 @@ class SceneStep(bpy.types.PropertyGroup):
     frame_end: IntProperty()
 
 
-class Script(bpy.types.PropertyGroup):
-    """A character's scene steps, and where they were last keyed."""
+@_overridable
+class MappedBone(bpy.types.PropertyGroup):
+    """Its name is the joint's."""
 
+    bone: StringProperty(name="Bone")
+
+
+@_overridable
+class Candidate(bpy.types.PropertyGroup):
+    action: PointerProperty(type=bpy.types.Action)
+
+
+@_overridable
+class Character(bpy.types.PropertyGroup):
+    bones: CollectionProperty(type=MappedBone)  # empty unless the user has corrected the map
+    candidates: CollectionProperty(type=Candidate)  # the takes to choose from
+    corrections: PointerProperty(type=bpy.types.Action)
+    shape: FloatVectorProperty(
+        name="Shape",
+        size=SHAPE_COUNT,
+        min=-5,
+        max=5,
+        options=set(),
+        update=lambda self, _: reshape(self.id_data),
+    )
+
+    # The scene steps, and where they were last keyed.
     steps: CollectionProperty(type=SceneStep)
     step_index: IntProperty(name="Step")
     action: PointerProperty(type=bpy.types.Action)
     first_key: IntProperty()
     frame_start: IntProperty()
     frame_end: IntProperty()
+
+
+def candidates_of(armature: bpy.types.Object) -> list[bpy.types.Action]:
+    return [item.action for item in armature.motionctrl.candidates if item.action]
 
 
 class PartPrompt(bpy.types.PropertyGroup):
@@ -76,7 +151,36 @@ class Settings(bpy.types.PropertyGroup):
         ],
     )
     left_handed: BoolProperty(name="Left-Handed", description="Use the left side where the prompt names none")
-    play_result: BoolProperty(name="Play Result", description="Play each new take once", default=True)
+    play_result: BoolProperty(
+        name="Play Result",
+        description="Show frames as they arrive, and play each new take once",
+        default=True,
+    )
+    take_count: IntProperty(
+        name="Takes", description="How many to make, each with the next seed", default=1, min=1, max=MAX_TAKES
+    )
+    key_style: EnumProperty(
+        name="Keys",
+        items=[
+            ("SPARSE", "Sparse", "Few Bézier keys, within a centimetre of the motion"),
+            ("DENSE", "Every Frame", "One linear key a frame"),
+        ],
+    )
+    limbs: EnumProperty(
+        name="Limbs",
+        description="The controls that a new take keys, on a rig that has IK and FK",
+        items=[
+            ("RIG", "As the Rig Is Set", "Each limb in IK or FK, as its switch stands now"),
+            ("LEGS_IK", "IK Legs, FK Arms", ""),
+            ("FK", "FK", ""),
+            ("IK", "IK", ""),
+        ],
+    )
+    show_contacts: BoolProperty(
+        name="Mark Contacts",
+        description="Put a timeline marker wherever a foot lands",
+        update=lambda self, context: mark_contacts(self.id_data, active_armature(context)),
+    )
     part_prompts: CollectionProperty(type=PartPrompt)
 
     parts: EnumProperty(
@@ -115,5 +219,11 @@ class Settings(bpy.types.PropertyGroup):
         poll=lambda _, candidate: candidate.type in {"CURVE", "EMPTY"},
     )
 
+    engine: engine_property()
+    travel: travel_property()
+    actions: actions_property()
+    prompts_file: StringProperty(name="Prompts", description="A text file with one a line", **FILE_PATH)
+    batch_folder: StringProperty(name="Folder", subtype="DIR_PATH", options=FILE_PATH["options"])
 
-CLASSES = (SceneStep, Script, PartPrompt, Settings)
+
+CLASSES = (SceneStep, MappedBone, Candidate, Character, PartPrompt, Settings)

@@ -1,18 +1,21 @@
-"""A character's list of scene steps, and their timeline markers."""
+"""A character's list of scene steps."""
 
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 import bpy
 
-from . import takes
+from . import markers, reading
+from .actions import Take, take_for
+from .core.clip import Clip
 from .core.errors import MotionCtrlError
 from .core.requests import Step, has_words
-from .rig import Rig
+from .layers import take_of
+from .rigging.rig import Rig
 from .settings import MAX_SEED
 
-MARKER_PREFIX = "» "
 SCENE_PROPERTY = "motionctrl_scene"  # on an action, so that its edited copies are known too
 
 
@@ -20,9 +23,10 @@ SCENE_PROPERTY = "motionctrl_scene"  # on an action, so that its edited copies a
 class Replay:
     """A keyed scene to make again. The motion before and after it comes along, as locked steps."""
 
-    action: bpy.types.Action
+    take: Take
     first: int
     steps: tuple[Step, ...]
+    kept: dict[int, tuple[int, Clip]]  # by place in `steps`: a locked one's first frame and fitted clip
     leading: int  # how many of `steps` come before the list's own
 
 
@@ -49,9 +53,10 @@ def fresh(rig: Rig) -> tuple[Step, ...]:
 def replay(rig: Rig, fps: float, only: int | None) -> Replay:
     """Locked steps, or all but `only` if that is given, keep their present keys."""
     script = rig.object.motionctrl
-    is_a_copy = rig.action and rig.action.get(SCENE_PROPERTY) == script.action.get(SCENE_PROPERTY)
-    action = rig.action if is_a_copy else script.action
-    keyed = takes.keyed_frames(rig, action).tolist()
+    take = take_of(rig.object)
+    if not (take and take.action.get(SCENE_PROPERTY) == script.action.get(SCENE_PROPERTY)):
+        take = take_for(rig.object, script.action)
+    keyed = reading.keyed_frames(rig, take).tolist()
     moved = keyed[0] - script.first_key  # if the animator has slid the keys in time
     start, end = script.frame_start + moved, script.frame_end + moved
     if end - 1 > keyed[-1]:
@@ -59,39 +64,34 @@ def replay(rig: Rig, fps: float, only: int | None) -> Replay:
             "The scene's keys were cut or scaled, so its steps are lost; press Split Prompt to start anew."
         )
 
-    def kept(first: int, last: int, prompt: str = "") -> Step:
-        return Step(prompt, locked=takes.read(rig, range(first, last), fps, action))
-
-    steps = list(fresh(rig))
+    steps, spans = list(fresh(rig)), []
     for number, item in enumerate(script.steps):
-        if (item.locked if only is None else number != only) and item.frame_end > item.frame_start:
-            steps[number] = kept(item.frame_start + moved, item.frame_end + moved, item.prompt)
+        is_kept = item.locked if only is None else number != only
+        spans.append(range(item.frame_start + moved, item.frame_end + moved) if is_kept else range(0))
     first = max(keyed[0], start - round(fps))
-    before = [kept(first, start)] if first < start else []
-    after = [kept(end, keyed[-1] + 1)] if end <= keyed[-1] else []
-    return Replay(action, first, (*before, *steps, *after), len(before))
+    before, after = ([span] if span else [] for span in (range(first, start), range(end, keyed[-1] + 1)))
+    steps = [Step()] * len(before) + steps + [Step()] * len(after)
+    played = reading.read_fitted(rig, range(first, keyed[-1] + 1), fps, take)
+    kept = {
+        place: (span.start, played[span.start - first : span.stop - first])
+        for place, span in enumerate(before + spans + after)
+        if span
+    }
+    for place, (_, clip) in kept.items():
+        steps[place] = Step(steps[place].prompt, locked=rig.plain(clip))
+    return Replay(take, first, tuple(steps), kept, len(before))
 
 
-def record(
-    rig: Rig, scene: bpy.types.Scene, played: Sequence[Step], first: int, fps: float, leading: int = 0
-) -> None:
+def edges_of(played: Sequence[Step], first: int, fps: float) -> list[int]:
+    """The frame on which each step starts, and the one after the last."""
+    return list(accumulate((round((step.seconds or 0) * fps) for step in played), initial=first))
+
+
+def record(rig: Rig, scene: bpy.types.Scene, played: Sequence[Step], first: int, fps: float) -> None:
     """Note where each step lies in the rig's new action, and mark its start."""
-    script = rig.object.motionctrl
-    edges = [first]
-    for step in played:
-        edges.append(edges[-1] + round((step.seconds or 0) * fps))
-    clear_markers(scene)
-    script.action, script.first_key, script.frame_start = (
-        rig.action,
-        int(takes.keyed_frames(rig)[0]),
-        edges[leading],
-    )
-    rig.action[SCENE_PROPERTY] = uuid.uuid4().hex
-    for item, start, end in zip(script.steps, edges[leading:], edges[leading + 1 :], strict=False):
+    script, action, edges = rig.object.motionctrl, rig.take.action, edges_of(played, first, fps)
+    script.action, script.first_key, script.frame_start = action, int(reading.keyed_frames(rig)[0]), edges[0]
+    action[SCENE_PROPERTY] = uuid.uuid4().hex
+    for item, start, end in zip(script.steps, edges, edges[1:], strict=False):
         item.frame_start, item.frame_end, script.frame_end = start, end, end
-        scene.timeline_markers.new(MARKER_PREFIX + item.prompt[:40], frame=start)
-
-
-def clear_markers(scene: bpy.types.Scene) -> None:
-    for marker in [marker for marker in scene.timeline_markers if marker.name.startswith(MARKER_PREFIX)]:
-        scene.timeline_markers.remove(marker)
+    markers.mark_steps(scene, [(item.frame_start, item.prompt) for item in script.steps])

@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 
 from .core.errors import MotionCtrlError
-from .rig import Rig
+from .rigging.rig import Rig
 
 
 def floor_points(rig: Rig, target: bpy.types.Object) -> np.ndarray:

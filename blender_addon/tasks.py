@@ -1,8 +1,10 @@
-"""The one request that may be running, polled from a timer so that Blender never waits."""
+"""The one job that may be running, polled from a timer so that Blender never waits."""
 
+import atexit
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,9 +13,11 @@ from bpy.app.handlers import persistent
 
 from . import playback
 from .core.client import Call
-from .core.errors import MotionCtrlError
-from .core.requests import Request, Result
-from .rig import Rig
+from .core.errors import BackendLost, MotionCtrlError
+from .core.requests import Preview, Request, Result
+from .rigging.rig import Rig, checked
+from .service.supervisor import supervisor
+from .streaming import Stream
 
 BUSY_INTERVAL, IDLE_INTERVAL, PROBE_INTERVAL = 0.02, 0.25, 2.0  # s
 
@@ -25,16 +29,23 @@ class Task:
     request: Request
     apply: Callable[[Rig, bpy.types.Scene, Result], str]
     changes_scene: bool = True
+    stream: Stream | None = None
 
 
 @dataclass
 class Running:
-    task: Task
-    call: Call
+    tasks: list[Task]  # those that are left, in order
+    count: int
     label: str
     # Undo invalidates objects, so they are looked up again by these.
     rig_id: int | None
     scene_id: int
+    call: Call | None = None  # None while the backend starts
+    notes: tuple[str, ...] = ()
+
+    @property
+    def progress(self) -> float:
+        return (self.count - len(self.tasks) + (self.call.progress if self.call else 0)) / self.count
 
 
 @dataclass
@@ -43,21 +54,28 @@ class State:
     message: str = ""
     failed: bool = False
     notes: tuple[str, ...] = ()
+    description: list[str] = field(default_factory=list)
+    panel_seen: bool = False  # until then the backend is left alone, since it takes memory
     device: str = ""  # empty while no backend answers
+    trouble: str = ""  # why none does
     probe: Call | None = None
     probed_at: float = 0.0
-    description: list[str] = field(default_factory=list)
 
 
 state = State()
 
 
-def start(task: Task, label: str, rig: Rig | None, scene: bpy.types.Scene) -> None:
+def start(tasks: Sequence[Task], label: str, rig: Rig | None, scene: bpy.types.Scene) -> None:
     if state.running:
         raise MotionCtrlError(f"{state.running.label} is still running; wait for it, or cancel it.")
-    state.running = Running(
-        task, Call(task.request), label, rig.object.session_uid if rig else None, scene.session_uid
+    _end_probe()
+    running = Running(
+        list(tasks), len(tasks), label, rig.object.session_uid if rig else None, scene.session_uid
     )
+    with suppress(BackendLost):  # one that died while idle is simply replaced
+        supervisor.watch()
+    _send(running)
+    state.running = running
     tell(f"{label}...")
     _schedule()
 
@@ -70,9 +88,18 @@ def wait() -> None:
 
 def stop(message: str, failed: bool = True) -> None:
     if state.running:
-        state.running.call.close()
+        put_pose_back()
+        if state.running.call:
+            state.running.call.close()
         state.running = None
         tell(message, failed)
+
+
+def lose_backend(message: str) -> None:
+    """For when it is stopped on purpose."""
+    stop(message, failed=False)
+    _end_probe()
+    state.device = state.trouble = ""
 
 
 def tell(message: str, failed: bool = False, notes: tuple[str, ...] = ()) -> None:
@@ -86,7 +113,9 @@ def tick() -> float:
         if state.running:
             _advance(state.running, 0)
             _redraw()
-        else:
+        elif supervisor.installation:
+            advance_installation()
+        elif state.panel_seen:
             _probe()
         playback.watch()
     except MotionCtrlError:
@@ -96,22 +125,72 @@ def tick() -> float:
     return BUSY_INTERVAL if state.running or playback.is_playing() else IDLE_INTERVAL
 
 
-def _advance(running: Running, seconds: float) -> None:
+def advance_installation() -> None:
     try:
-        rig, scene = _targets(running)
-        running.call.poll(seconds)
-        if (result := running.call.result) is None:
+        if supervisor.advance_installation():
+            tell("The backend is installed. From now on, nothing goes online.")
+    except MotionCtrlError as error:
+        tell(str(error), failed=True)
+        raise
+    _redraw()
+
+
+def _send(running: Running) -> None:
+    if path := supervisor.connection_file(may_start=True):
+        running.call = Call(running.tasks[0].request, path)
+
+
+def _advance(running: Running, seconds: float) -> None:
+    task = running.tasks[0]
+    try:
+        armature, scene = _targets(running)
+        if (result := _result_of(running, seconds)) is None:
             return
-        state.device = running.call.device
-        message = running.task.apply(rig, scene, result)
+        put_pose_back()
+        message = task.apply(armature and Rig(armature), scene, result)
     except Exception as error:
         stop(str(error) if isinstance(error, MotionCtrlError) else f"{running.label} failed: {error!r}")
         raise
-    stop(message)
-    tell(message, notes=result.notes)
-    if running.task.changes_scene:
+    running.notes = tuple(dict.fromkeys(running.notes + result.notes))
+    if len(running.tasks) == 1:
+        stop(message)
+        tell(message, notes=running.notes)
+    elif running.call:
+        running.call.close()
+        running.tasks, running.call = running.tasks[1:], None
+    if task.changes_scene:
         with playback.in_a_window():
             bpy.ops.ed.undo_push(message=f"MotionCtrl: {running.label}")
+
+
+def _result_of(running: Running, seconds: float) -> Result | None:
+    if running.call is None:
+        time.sleep(seconds if supervisor.is_starting else 0)
+        _send(running)
+        return None
+    supervisor.watch()
+    previews = _polled(running.call, seconds)
+    state.device = running.call.device or state.device
+    if (stream := running.tasks[0].stream) and running.call.result is None:
+        stream.show(previews)
+    return running.call.result
+
+
+def _polled(call: Call, seconds: float) -> list[Preview]:
+    try:
+        return call.poll(seconds)
+    except BackendLost:
+        if supervisor.is_ours(call.connection):
+            supervisor.fail("it no longer answered")
+        raise
+
+
+@persistent
+def put_pose_back(*_: object) -> None:
+    """Take streamed frames off the character, until the next tick."""
+    if state.running and (stream := state.running.tasks[0].stream):
+        with suppress(ReferenceError, KeyError):  # the character, or a bone of it, was deleted
+            stream.put_back()
 
 
 def _targets(running: Running) -> tuple[Any, bpy.types.Scene]:
@@ -119,25 +198,29 @@ def _targets(running: Running) -> tuple[Any, bpy.types.Scene]:
     armature = scene and next((item for item in scene.objects if item.session_uid == running.rig_id), None)
     if scene is None or (armature is None and running.rig_id is not None):
         raise MotionCtrlError(f"{running.label} was dropped, because the character was deleted.")
-    return armature and Rig(armature), scene
+    return armature and checked(armature), scene
 
 
 def _probe() -> None:
-    """Keep `state.device` up to date."""
-    device = state.device
+    """Start the backend, restart it if it has died, and keep `state.device` up to date."""
+    before = state.device, state.trouble, supervisor.is_starting
     try:
-        if state.probe is None and time.monotonic() - state.probed_at > PROBE_INTERVAL:
-            state.probed_at, state.probe = time.monotonic(), Call()
-        if state.probe is None:
-            return
-        state.probe.poll()
-        if not state.probe.device:
-            return
-        state.device = state.probe.device
-    except MotionCtrlError:
-        state.device = ""
-    _end_probe()
-    if device != state.device:
+        if state.probe is None and (
+            time.monotonic() - state.probed_at > PROBE_INTERVAL or (supervisor.process and not state.device)
+        ):
+            state.probed_at = time.monotonic()
+            path = supervisor.connection_file(may_start=not supervisor.stopped)
+            state.probe, state.trouble = Call(None, path) if path else None, ""
+            state.device = state.device if path else ""
+        if state.probe:
+            _polled(state.probe, 0)
+        if state.probe and state.probe.device:
+            state.device = state.probe.device
+            _end_probe()
+    except MotionCtrlError as error:
+        state.device, state.trouble = "", str(error)
+        _end_probe()
+    if before != (state.device, state.trouble, supervisor.is_starting):
         _redraw()
 
 
@@ -150,7 +233,7 @@ def _end_probe() -> None:
 def _redraw() -> None:
     for window in bpy.context.window_manager.windows:
         for area in window.screen.areas:
-            if area.type == "VIEW_3D":
+            if area.type in ("VIEW_3D", "PREFERENCES"):
                 area.tag_redraw()
 
 
@@ -182,12 +265,14 @@ _HANDLERS = (
     (bpy.app.handlers.undo_pre, _on_undo),
     (bpy.app.handlers.redo_pre, _on_undo),
     (bpy.app.handlers.load_pre, _on_load),
+    (bpy.app.handlers.save_pre, put_pose_back),
 )
 
 
 def register() -> None:
     for handlers, handler in _HANDLERS:
         handlers.append(handler)
+    atexit.register(supervisor.shut_down)
     _schedule()
 
 
@@ -197,3 +282,5 @@ def unregister() -> None:
         handlers.remove(handler)
     stop("")
     _end_probe()
+    atexit.unregister(supervisor.shut_down)
+    supervisor.shut_down()

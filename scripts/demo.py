@@ -33,9 +33,11 @@ def main() -> None:
                 sys.exit(str(error).strip())
         bpy.ops.motionctrl.export_fbx(filepath=str(output / "animation.fbx"))
         bpy.ops.wm.save_as_mainfile(filepath=str(output / "animation.blend"))
-        rig = addon.rig.Rig(bpy.context.object)
+        rig = addon.rigging.rig.Rig(bpy.context.object)
         save_clip(
-            addon.takes.read(rig, addon.takes.keyed_frames(rig), addon.rig.scene_fps(bpy.context.scene)),
+            addon.reading.read(
+                rig, addon.reading.whole_range(rig), addon.rigging.rig.scene_fps(bpy.context.scene)
+            ),
             output / "preview.gif",
         )
     print(*sorted(output.iterdir()), sep="\n")

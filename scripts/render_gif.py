@@ -54,9 +54,9 @@ def main() -> None:
         bpy.ops.motionctrl.add_character()
         with running_backend(Path(connection)):
             bpy.ops.motionctrl.generate(prompt=PROMPT, seed=options.seed)
-        scene, rig = bpy.context.scene, addon.rig.Rig(bpy.context.object)
-        frames = addon.takes.keyed_frames(rig).tolist()
-        followed = smooth(addon.takes.read(rig, frames, FPS).pelvis, FPS)
+        scene, rig = bpy.context.scene, addon.rigging.rig.Rig(bpy.context.object)
+        frames = addon.reading.whole_range(rig)
+        followed = smooth(addon.reading.read(rig, frames, FPS).pelvis, FPS)
         for frame, (x, _, z) in zip(frames, followed, strict=True):
             scene.frame_set(frame)
             scene.camera.location = np.array([x, -z, 1.05]) + CAMERA_OFFSET

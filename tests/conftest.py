@@ -3,7 +3,6 @@ import tempfile
 
 import numpy as np
 import pytest
-import torch
 from hypothesis import settings
 from sandbox import running_backend
 
@@ -16,7 +15,6 @@ settings.load_profile("quick")
 
 # As the command line and the backend run, so that sums round alike and a seed gives one clip everywhere.
 os.environ["OMP_NUM_THREADS"] = "1"
-torch.set_num_threads(1)
 
 # No test may find, or disturb, a backend of the user's own.
 _home = tempfile.TemporaryDirectory()
@@ -25,6 +23,7 @@ os.environ["MOTIONCTRL_CONNECTION"] = f"{_home.name}/none.json"
 
 @pytest.fixture(scope="session")
 def engine():
+    """Not for tests/blender, which also runs where there is no torch."""
     return motionctrl.MotionCtrl()
 
 

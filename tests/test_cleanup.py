@@ -60,7 +60,7 @@ def test_only_free_frames_change(walk):
 @given(limb=st.sampled_from(list(LIMBS.values())), seed=st.integers(0, 999))
 def test_a_limb_reaches_its_target_and_keeps_its_end_turned_as_before(walk, limb, seed):
     top = walk.positions[:, limb.top]
-    target = top + 0.85 * limb.length * rot.normalize(
+    target = top + 0.85 * limb.length(walk.proportions) * rot.normalize(
         walk.positions[:, limb.end] - top + np.random.default_rng(seed).normal(size=3) * 0.1
     )
     result = reach(walk, {limb: target})

@@ -1,5 +1,9 @@
 """The operators, under `bpy.ops.motionctrl`."""
 
-from . import basics, editing, generating, scenes, words
+from . import backend, basics, editing, exporting, generating, mapping, scenes, takes, words
 
-CLASSES = (*basics.CLASSES, *generating.CLASSES, *scenes.CLASSES, *editing.CLASSES, *words.CLASSES)
+CLASSES = tuple(
+    operator
+    for module in (basics, generating, takes, scenes, editing, words, mapping, exporting, backend)
+    for operator in module.CLASSES
+)

@@ -1,17 +1,15 @@
 """Operators that need no backend."""
 
-from pathlib import Path
-
 import bpy
-from bpy.props import BoolProperty, IntProperty, StringProperty
+from bpy.props import IntProperty, StringProperty
 
-from .. import playback, tasks
+from .. import tasks
 from ..character import add_character
+from ..core.body_model import read_body_model
 from ..core.errors import MotionCtrlError
-from ..core.parts import OWNED
-from ..export import export_fbx
-from ..rig import Rig, active_armature, scene_fps
-from .base import HIDDEN, Reporting
+from ..rigging.rig import scene_fps
+from ..smpl_body import add_smpl_body
+from .base import HIDDEN, FileOpening, Reporting, active_rig, chosen_path
 
 IDLE_PROPERTY = "motionctrl_idle"  # on the armature: 22 quaternions, then the pelvis's position
 
@@ -28,6 +26,19 @@ class AddCharacter(Reporting):
         tasks.tell("")
 
 
+class AddSmplBody(FileOpening):
+    """Add the true body from your own SMPL, SMPL-H or SMPL-X model file (.npz), with shape sliders"""
+
+    bl_idname = "motionctrl.add_smpl_body"
+    bl_label = "Add SMPL Body"
+
+    filter_glob: StringProperty(default="*.npz", options={"HIDDEN"})
+
+    def run(self, context: bpy.types.Context) -> None:
+        add_smpl_body(context, read_body_model(chosen_path(self.filepath, "a model file")))
+        tasks.tell("")
+
+
 class Cancel(Reporting):
     """Stop the running request, and change nothing"""
 
@@ -35,45 +46,7 @@ class Cancel(Reporting):
     bl_label = "Cancel"
 
     def run(self, context: bpy.types.Context) -> None:
-        tasks.stop("Cancelled; nothing was changed.", failed=False)
-
-
-class ExportFbx(Reporting):
-    """Export the character and its present action"""
-
-    bl_idname = "motionctrl.export_fbx"
-    bl_label = "Export FBX"
-
-    filepath: StringProperty(subtype="FILE_PATH", options={"SKIP_SAVE", "PATH_SUPPORTS_BLEND_RELATIVE"})
-    overwrite: BoolProperty(options=HIDDEN)
-    check_existing: BoolProperty(default=True, options={"HIDDEN"})
-    filter_glob: StringProperty(default="*.fbx", options={"HIDDEN"})
-
-    def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
-        armature = active_armature(context)
-        action = armature and armature.animation_data and armature.animation_data.action
-        self.filepath = self.filepath or f"{bpy.path.clean_name(action.name) if action else 'character'}.fbx"
-        self.overwrite = True  # the file browser asks
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
-
-    def check(self, _context: bpy.types.Context) -> bool:
-        """Add the suffix while the file browser is open, so that it warns about the right file."""
-        named = bpy.path.ensure_ext(self.filepath, ".fbx")
-        changed, self.filepath = named != self.filepath, named
-        return changed
-
-    def run(self, context: bpy.types.Context) -> None:
-        if self.filepath.startswith("//") and not bpy.data.is_saved:
-            raise MotionCtrlError(
-                "A path that starts with // needs a saved .blend file; save it, or give a full path."
-            )
-        if Path(bpy.path.abspath(self.filepath)).is_dir():
-            raise MotionCtrlError("That is a folder; give the FBX file a name.")
-        playback.rewind()
-        path = Path(bpy.path.abspath(bpy.path.ensure_ext(self.filepath, ".fbx")))
-        export_fbx(context, Rig(active_armature(context)), path, self.overwrite)
-        tasks.tell(f"Exported {path.name}.")
+        tasks.stop("Cancelled; nothing more was changed.", failed=False)
 
 
 class SaveIdle(Reporting):
@@ -84,8 +57,8 @@ class SaveIdle(Reporting):
     bl_options = {"UNDO"}
 
     def run(self, context: bpy.types.Context) -> None:
-        rig = Rig(active_armature(context))
-        pose = rig.pose(scene_fps(context.scene))
+        rig = active_rig(context)
+        pose = rig.plain(rig.pose(scene_fps(context.scene)))
         rig.object[IDLE_PROPERTY] = [*pose.rotations.ravel(), *pose.pelvis.ravel()]
         tasks.tell("Saved the idle pose.")
 
@@ -99,7 +72,7 @@ class PartsFromBones(Reporting):
 
     def run(self, context: bpy.types.Context) -> None:
         selected = {bone.name for bone in context.selected_pose_bones or ()}
-        parts = {part for part, names in OWNED.items() if selected & set(names)}
+        parts = {part for bone, part in active_rig(context).parts_by_bone().items() if bone in selected}
         if not parts:
             raise MotionCtrlError("Select some of the character's bones in Pose Mode first.")
         context.scene.motionctrl.parts = parts
@@ -129,4 +102,4 @@ class RemovePartPrompt(Reporting):
         context.scene.motionctrl.part_prompts.remove(self.index)
 
 
-CLASSES = (AddCharacter, Cancel, ExportFbx, SaveIdle, PartsFromBones, AddPartPrompt, RemovePartPrompt)
+CLASSES = (AddCharacter, AddSmplBody, Cancel, SaveIdle, PartsFromBones, AddPartPrompt, RemovePartPrompt)

@@ -1,43 +1,52 @@
 """Operators that change a range of the present action. Each makes a new take."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from itertools import pairwise
 
 import bpy
 import numpy as np
 from bpy.props import EnumProperty, IntProperty, StringProperty
 
-from .. import takes, targets
+from .. import reading, targets, tasks
+from ..actions import take_for
 from ..core import requests
 from ..core import rotations as rot
-from ..core.clip import Clip
+from ..core.clip import concatenate
 from ..core.errors import MotionCtrlError
 from ..core.parts import WHOLE_BODY, owned_joints
+from ..core.pinning import APPROACH, pinned
 from ..core.requests import Result
-from ..rig import Rig, scene_fps
+from ..core.skeleton import JOINT, JOINT_COUNT
+from ..keying import Style, edited_take
+from ..rigging.rig import Rig, scene_fps
 from ..settings import choices
 from ..tasks import Task
-from .base import Asking, show_take, unchanged_action
+from .base import Asking, Reporting, active_rig, finder_of, show_take
 
 CONTEXT_SECONDS = 1.0  # to each side of a range, that the model sees
 UNCHANGED = 1e-6  # radians or metres
 
 
-class OnRange(Asking):
-    prompt: StringProperty(options={"SKIP_SAVE"})
-    seed: IntProperty(options={"SKIP_SAVE"})
+class Ranged(Reporting):
     frame_start: IntProperty(options={"SKIP_SAVE"})
     frame_end: IntProperty(description="Included", options={"SKIP_SAVE"})
 
-    def frames(self, context: bpy.types.Context, rig: Rig) -> tuple[range, range]:
-        """The range to change, and the action's own."""
-        keyed = takes.keyed_frames(rig)
+    def frames(self, context: bpy.types.Context, rig: Rig, margin: float) -> tuple[range, range]:
+        """The range to change; and that range with `margin` seconds of the action to each side."""
+        whole, extra = reading.whole_range(rig), round(margin * scene_fps(context.scene))
         first, last = self.option(context, "frame_start"), self.option(context, "frame_end")
-        if not keyed[0] <= first <= last <= keyed[-1]:
+        if not whole[0] <= first <= last <= whole[-1]:
             raise MotionCtrlError(
-                f"Frames {first} to {last} must run forward within the action's {keyed[0]} to {keyed[-1]}."
+                f"Frames {first} to {last} must run forward within the action's {whole[0]} to {whole[-1]}."
             )
-        return range(first, last + 1), range(keyed[0], keyed[-1] + 1)
+        return range(first, last + 1), range(
+            max(whole.start, first - extra), min(whole.stop, last + 1 + extra)
+        )
+
+
+class OnRange(Ranged, Asking):
+    prompt: StringProperty(options={"SKIP_SAVE"})
+    seed: IntProperty(options={"SKIP_SAVE"})
 
     def wish(self, context: bpy.types.Context) -> dict[str, object]:
         prompt, seed = self.option(context, "prompt", "edit_prompt"), self.option(context, "seed")
@@ -53,17 +62,13 @@ class Redo(OnRange):
     parts: EnumProperty(items=choices(WHOLE_BODY), options={"ENUM_FLAG", "SKIP_SAVE"})
 
     def task(self, context: bpy.types.Context, rig: Rig) -> Task:
-        fps, (frames, whole) = scene_fps(context.scene), self.frames(context, rig)
-        margin = round(CONTEXT_SECONDS * fps)
-        seen = range(max(whole.start, frames.start - margin), min(whole.stop, frames.stop + margin))
-        start, end = frames.start - seen.start, frames.stop - seen.start
+        fps, (frames, seen) = scene_fps(context.scene), self.frames(context, rig, CONTEXT_SECONDS)
+        start, end = (frames.start - seen.start) / fps, (frames.stop - seen.start) / fps
         parts = tuple(sorted(self.option(context, "parts")))
         request = requests.Edit(
-            takes.read(rig, seen, fps), parts=parts, start=start / fps, end=end / fps, **self.wish(context)
+            reading.read(rig, seen, fps), parts=parts, start=start, end=end, **self.wish(context)
         )
-        return _patching(
-            rig, request, lambda clip: ([(frames.start, clip[start:end])], owned_joints(parts or WHOLE_BODY))
-        )
+        return _patching(rig, request, seen.start, [frames], owned_joints(parts or WHOLE_BODY))
 
 
 class FillBetweenKeys(OnRange):
@@ -74,52 +79,50 @@ class FillBetweenKeys(OnRange):
 
     def task(self, context: bpy.types.Context, rig: Rig) -> Task:
         first, last = self.option(context, "frame_start"), self.option(context, "frame_end")
-        keys = [frame for frame in takes.keyed_frames(rig).tolist() if first <= frame <= last]
-        gaps = [(left + 1, right) for left, right in pairwise(keys) if right - left > 1]
+        keys = [frame for frame in reading.keyed_frames(rig).tolist() if first <= frame <= last]
+        gaps = [range(left + 1, right) for left, right in pairwise(keys) if right - left > 1]
         if not gaps:
             raise MotionCtrlError(
                 f"Frames {first} to {last} hold no two key poses with a gap between them; "
                 "widen the range, or use Redo Range."
             )
-        request = requests.Between(
-            takes.read(rig, keys, scene_fps(context.scene)), tuple(keys), **self.wish(context)
-        )
-        return _patching(
-            rig,
-            request,
-            lambda clip: ([(a, clip[a - keys[0] : z - keys[0]]) for a, z in gaps], takes.ALL_JOINTS),
-        )
+        poses = reading.read_fitted(rig, keys, scene_fps(context.scene))
+        plain = concatenate([rig.plain(poses[number : number + 1]) for number in range(len(keys))])
+        return _patching(rig, requests.Between(plain, tuple(keys), **self.wish(context)), keys[0], gaps)
 
 
-class Pin(OnRange):
+class Pin(Ranged):
     """Hold a hand, a foot or the seat at an object over the range"""
 
     bl_idname = "motionctrl.pin"
     bl_label = "Pin"
+    bl_options = {"UNDO"}
 
-    def task(self, context: bpy.types.Context, rig: Rig) -> Task:
-        scene, settings = context.scene, context.scene.motionctrl
+    def run(self, context: bpy.types.Context) -> None:
+        scene, settings, rig = context.scene, context.scene.motionctrl, active_rig(context)
         if settings.pin_object is None:
             raise MotionCtrlError("Choose the object to pin to.")
-        fps, (frames, whole) = scene_fps(scene), self.frames(context, rig)
-        old, points = takes.read(rig, whole, fps), targets.positions(rig, settings.pin_object, scene, frames)
-        request = requests.Pin(
-            old,
-            settings.pin_target,
-            points,
-            (frames.start - whole.start) / fps,
-            (frames.stop - whole.start) / fps,
+        target, fps = settings.pin_target, scene_fps(scene)
+        # A seat is reached by all the steps before it.
+        frames, seen = self.frames(context, rig, requests.MAX_SECONDS if target == "seat" else 2 * APPROACH)
+        poses, rows = (
+            reading.read_poses(rig, seen),
+            slice(frames.start - seen.start, frames.stop - seen.start),
         )
-
-        def changes(clip: Clip) -> tuple[list[tuple[int, Clip]], list[int]]:
-            changed = rot.angle_between(old.rotations, clip.rotations) > UNCHANGED
-            changed[:, 0] |= abs(clip.pelvis - old.pelvis).max(1) > UNCHANGED
-            if not changed.any():
-                raise MotionCtrlError("That is pinned there already.")
-            start, last = np.flatnonzero(changed.any(1))[[0, -1]].tolist()
-            return [(whole.start + start, clip[start : last + 1])], np.flatnonzero(changed.any(0)).tolist()
-
-        return _patching(rig, request, changes)
+        old, points = rig.clip_of(poses, fps), targets.positions(rig, settings.pin_object, scene, frames)
+        if target.endswith("hand"):  # a rig's spine need not bend where the clip's does
+            shoulder = target.replace("hand", "shoulder")
+            actual = rig.figure.from_armature(poses[rows, list(rig.shown).index(shoulder), :3, 3])
+            points = points + old.positions[rows, JOINT[shoulder]] - actual
+        new = pinned(requests.Pin(old, target, points, rows.start / fps, rows.stop / fps))
+        changed = rot.angle_between(old.rotations, new.rotations) > UNCHANGED
+        changed[:, 0] |= abs(new.pelvis - old.pelvis).max(1) > UNCHANGED
+        if not changed.any():
+            raise MotionCtrlError("That is pinned there already.")
+        first, last = (seen[row] for row in np.flatnonzero(changed.any(1))[[0, -1]])
+        joints, spans = np.flatnonzero(changed.any(0)).tolist(), [range(first, last + 1)]
+        take = edited_take(rig, rig.take, new, seen.start, spans, Style.of(scene), joints, kept=[frames])
+        tasks.tell(show_take(rig, scene, take, first, last))
 
 
 class Join(Asking):
@@ -132,29 +135,28 @@ class Join(Asking):
         settings, fps = context.scene.motionctrl, scene_fps(context.scene)
         if settings.join_action is None:
             raise MotionCtrlError("Choose the action to play next.")
-        end, later = int(takes.keyed_frames(rig)[-1]), takes.keyed_frames(rig, settings.join_action)
-        first = takes.read_up_to(rig, end, fps)
-        second = takes.read(rig, range(later[0], later[-1] + 1), fps, settings.join_action)
+        end, later = reading.whole_range(rig)[-1], take_for(rig.object, settings.join_action)
+        first = reading.read_up_to(rig, end, fps)
+        second = reading.read(rig, reading.whole_range(rig, later), fps, later)
         request = requests.Join(first, second, settings.join_method, seed=settings.seed)
-        return _patching(
-            rig, request, lambda clip: ([(end + 1, clip[len(first) :])], takes.ALL_JOINTS), keep_later=False
-        )
+        return _patching(rig, request, end + 1 - len(first), [range(end + 1, end + 1)])
 
 
 def _patching(
     rig: Rig,
     request: requests.Request,
-    changes: Callable[[Clip], tuple[list[tuple[int, Clip]], Iterable[int]]],
-    keep_later: bool = True,
+    first: int,
+    ranges: list[range],
+    joints: Iterable[int] = range(JOINT_COUNT),
 ) -> Task:
-    """`changes` picks, from the result's clip, the (first frame, clip) patches and the joints that they are for."""
-    check = unchanged_action(rig)
+    """The result's clip starts on frame `first`. An empty range stands for all from there on, as the take's end."""
+    find_source = finder_of(rig.take)
 
     def apply(rig: Rig, scene: bpy.types.Scene, result: Result) -> str:
-        check(rig)
-        patches, joints = changes(result.clip)
-        action = takes.edited_take(rig, patches, joints, keep_later)
-        return show_take(scene, action, patches[0][0], patches[-1][0] + len(patches[-1][1]) - 1)
+        spans = [span or range(span.start, first + len(result.clip)) for span in ranges]
+        clip, style = rig.fitted(result.clip), Style.of(scene)
+        take = edited_take(rig, find_source(), clip, first, spans, style, joints, keep_later=bool(ranges[-1]))
+        return show_take(rig, scene, take, spans[0][0], spans[-1][-1])
 
     return Task(request, apply)
 

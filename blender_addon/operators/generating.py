@@ -8,22 +8,29 @@ import bpy
 import numpy as np
 from bpy.props import FloatProperty, IntProperty, StringProperty
 
-from .. import steps, takes, targets
+from .. import markers, reading, recipes, steps, targets
 from ..core import rotations as rot
+from ..core.blending import bent_through, fading
 from ..core.clip import Clip
 from ..core.errors import MotionCtrlError
 from ..core.placement import origin_of, placed
 from ..core.requests import Generate as Request
 from ..core.requests import Result, Step, has_words
 from ..core.skeleton import JOINT_COUNT
-from ..rig import Rig, scene_fps
-from ..settings import title
+from ..keying import Style, edited_take, new_take
+from ..layers import has_layer
+from ..recipes import Recipe
+from ..rigging.rig import Rig, scene_fps
+from ..settings import MAX_SEED, MAX_TAKES, title
+from ..streaming import Stream
 from ..tasks import Task
-from .base import Asking, show_take, unchanged_action
+from .base import Asking, finder_of, show_take
 from .basics import IDLE_PROPERTY
 
-# Given the rig, the scene, the steps as played, their first frame and the frame rate.
-OnKeyed = Callable[[Rig, bpy.types.Scene, Sequence[Step], int, float], None]
+WORTH_SKIPPING = 1.5  # s; a take that has streamed for longer plays on from there
+
+# Given the rig, the scene, the recipe and the steps as played, once the take is on the rig.
+OnShown = Callable[[Rig, bpy.types.Scene, Recipe, Sequence[Step]], None]
 
 
 class Generate(Asking):
@@ -35,39 +42,37 @@ class Generate(Asking):
     prompt: StringProperty(options={"SKIP_SAVE"})
     seconds: FloatProperty(description="At 0 the model picks the length", options={"SKIP_SAVE"})
     seed: IntProperty(options={"SKIP_SAVE"})
+    takes: IntProperty(default=1, min=1, max=MAX_TAKES, options={"SKIP_SAVE"})
 
-    def task(self, context: bpy.types.Context, rig: Rig) -> Task:
-        scene, settings = context.scene, context.scene.motionctrl
-        exact = settings.frame_count and not self.properties.is_property_set("seconds")
-        seconds = (
-            settings.frame_count / scene_fps(scene) if exact else self.option(context, "seconds") or None
-        )
-
-        def list_steps(
-            rig: Rig, scene: bpy.types.Scene, played: Sequence[Step], first: int, fps: float
-        ) -> None:
-            if len(played) > 1:
-                steps.fill_list(rig, played, 0, keep_lengths=seconds is not None)
-                steps.record(rig, scene, played, first, fps)
-
-        fields = {
-            "prompt": self.option(context, "prompt"),
-            "seconds": seconds,
-            "seed": self.option(context, "seed"),
-        }
-        return generation(rig, scene, list_steps, **fields)
+    def all_tasks(self, context: bpy.types.Context, rig: Rig) -> list[Task]:
+        scene, seed = context.scene, self.option(context, "seed")
+        seconds = self.seconds or None if self.properties.is_property_set("seconds") else panel_seconds(scene)
+        recipe = recipe_for(rig, scene, prompt=self.option(context, "prompt"), seconds=seconds, seed=seed)
+        others = [
+            (seed + number) % (MAX_SEED + 1)
+            for number in range(1, self.option(context, "takes", "take_count"))
+        ]
+        return [
+            generation(rig, scene, recipe, list_steps, streams=not self.waits),
+            *(generation(rig, scene, recipe.with_seed(other), None) for other in others),
+        ]
 
 
-def generation(rig: Rig, scene: bpy.types.Scene, on_keyed: OnKeyed, **fields: Any) -> Task:
-    """A task for new motion from the current frame, with all of the panel's options."""
+def panel_seconds(scene: bpy.types.Scene) -> float | None:
+    return scene.motionctrl.frame_count / scene_fps(scene) or scene.motionctrl.seconds or None
+
+
+def recipe_for(rig: Rig, scene: bpy.types.Scene, **fields: Any) -> Recipe:
+    """For new motion from the current frame, with all of the panel's options."""
     settings, fps, first = scene.motionctrl, scene_fps(scene), scene.frame_current
-    pose = rig.pose(fps)
+    # Corrections are added on top of the new take too, so it starts from the pose without them.
+    pose = reading.read(rig, [first], fps) if has_layer(rig.object) else rig.plain(rig.pose(fps))
     origin, continues = origin_of(pose), settings.start_from == "CLIP"
     idle = placed(_idle_pose(rig, fps), origin) if settings.ends == "IDLE" else None
     past = (
-        {"FREE": idle, "POSE": pose}[settings.start_from]
-        if not continues
-        else takes.read_up_to(rig, first, fps)
+        reading.read_up_to(rig, first, fps)
+        if continues
+        else {"FREE": idle, "POSE": pose}[settings.start_from]
     )
     path = settings.path and targets.floor_points(rig, settings.path)
     # With no past, motion starts at the origin and is moved to the character. A curve says where itself.
@@ -80,32 +85,63 @@ def generation(rig: Rig, scene: bpy.types.Scene, on_keyed: OnKeyed, **fields: An
         past=past,
         end_pose=idle,
         loop=settings.ends == "LOOP",
-        speed=settings.speed if settings.use_speed else None,
+        speed=settings.speed / rig.size if settings.use_speed else None,
         direction=math.degrees(settings.direction) if settings.use_speed else 0.0,
         path=path,
         left_handed=settings.left_handed,
         **fields,
     )
-    check = unchanged_action(rig) if continues else None
+    return Recipe(request, first, origin if moved else None, continues)
+
+
+def generation(
+    rig: Rig,
+    scene: bpy.types.Scene,
+    recipe: Recipe,
+    on_shown: OnShown | None,
+    streams: bool = False,
+    adds: bool = False,
+) -> Task:
+    """A take that is shown starts a new list of takes, unless it `adds` to it. Without `on_shown` it is only listed."""
+    first, find_source = recipe.first, finder_of(rig.take) if recipe.continues else None
+    from_this_pose = scene.motionctrl.start_from == "POSE" and not adds and not has_layer(rig.object)
+    own_pose = rig.pose(recipe.request.fps) if from_this_pose else None
+    streams &= scene.motionctrl.play_result and not recipe.request.loop
+    stream = Stream(rig, Style.of(scene), recipe.placed) if streams else None
 
     def apply(rig: Rig, scene: bpy.types.Scene, result: Result) -> str:
-        clip = result.clip
-        if moved:
-            clip = clip.moved(rot.about_y(origin.heading), origin.point)
-        if check:
-            check(rig)
-            action = takes.edited_take(rig, [(first + 1, clip[1:])], keep_later=False)
-        else:
-            steps.clear_markers(scene)
-            action = takes.new_take(rig, result.name or "Take", clip, first)
-        action["motionctrl_prompt"], action["motionctrl_seed"] = (
-            "; ".join(step.prompt for step in result.steps),
-            request.seed,
+        clip, style, candidates = (
+            rig.fitted(recipe.placed(result.clip)),
+            Style.of(scene),
+            rig.object.motionctrl.candidates,
         )
-        on_keyed(rig, scene, result.steps, first, fps)
-        return show_take(scene, action, first, first + len(clip) - 1)
+        if own_pose:  # a trip through SMPL's proportions moves it a little
+            clip = bent_through(clip, 0, own_pose, fading(len(clip), 0, min(len(clip) - 1, clip.fps / 2)))
+        if find_source:
+            new = [range(first + 1, first + len(clip))]
+            take = edited_take(rig, find_source(), clip, first, new, style, keep_later=False)
+        else:
+            take = new_take(rig, result.name or "Take", clip, first, style)
+        recipes.store(take, recipe, result.steps)
+        if on_shown and not adds:
+            candidates.clear()
+        candidates.add().action, take.action.use_fake_user = take.action, True
+        if on_shown is None:
+            return f"Made {len(candidates)} takes; flip through them, and keep one."
+        seen = round(stream.seconds * clip.fps) if stream and stream.seconds > WORTH_SKIPPING else 0
+        message = show_take(rig, scene, take, first, first + len(clip) - 1, seen)
+        on_shown(rig, scene, recipe, result.steps)
+        return message
 
-    return Task(request, apply)
+    return Task(recipe.request, apply, stream=stream)
+
+
+def list_steps(rig: Rig, scene: bpy.types.Scene, recipe: Recipe, played: Sequence[Step]) -> None:
+    """A take of several steps fills the character's list, and marks them."""
+    markers.mark_steps(scene, [])
+    if len(played) > 1:
+        steps.fill_list(rig, played, 0, keep_lengths=recipe.request.seconds is not None)
+        steps.record(rig, scene, played, recipe.first, recipe.request.fps)
 
 
 def _idle_pose(rig: Rig, fps: float) -> Clip:

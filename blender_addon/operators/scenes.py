@@ -1,17 +1,23 @@
 """Operators for a scene's list of steps."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import bpy
 from bpy.props import EnumProperty, StringProperty
 
-from .. import steps, takes
+from .. import reading, recipes, steps
+from ..core.clip import concatenate
 from ..core.errors import MotionCtrlError
 from ..core.placement import origin_of, placed
-from ..core.requests import Generate, Result, Split
-from ..rig import Rig, active_armature, scene_fps
+from ..core.requests import Generate, Result, Split, Step
+from ..keying import Style, edited_take
+from ..recipes import Recipe
+from ..rigging.rig import Rig, active_armature, checked, scene_fps
 from ..settings import MAX_SEED, choices
 from ..tasks import Task
-from .base import HIDDEN, Asking, Reporting, show_take
-from .generating import generation, part_prompts
+from .base import HIDDEN, Asking, Reporting, finder_of, show_take
+from .generating import generation, part_prompts, recipe_for
 
 
 class SplitPrompt(Asking):
@@ -37,7 +43,7 @@ class GenerateScene(Asking):
     bl_label = "Generate Scene"
 
     def task(self, context: bpy.types.Context, rig: Rig) -> Task:
-        return _scene_task(rig, context.scene, None)
+        return _scene_task(rig, context.scene, None, not self.waits)
 
 
 class RedoStep(Asking):
@@ -52,7 +58,7 @@ class RedoStep(Asking):
             raise MotionCtrlError("Select a step that is not locked.")
         item = settings.steps[settings.step_index]
         item.seed = (item.seed + 1) % (MAX_SEED + 1)
-        return _scene_task(rig, context.scene, settings.step_index)
+        return _scene_task(rig, context.scene, settings.step_index, not self.waits)
 
 
 class ChangeSteps(Reporting):
@@ -65,7 +71,7 @@ class ChangeSteps(Reporting):
     change: EnumProperty(items=choices(("add", "remove", "up", "down")), options=HIDDEN)
 
     def run(self, context: bpy.types.Context) -> None:
-        settings = Rig(active_armature(context)).object.motionctrl
+        settings = checked(active_armature(context)).motionctrl
         items, index = settings.steps, settings.step_index
         if self.change == "add":
             items.add().seed = len(items)
@@ -79,28 +85,47 @@ class ChangeSteps(Reporting):
         settings.step_index = max(target, 0)
 
 
-def _scene_task(rig: Rig, scene: bpy.types.Scene, only: int | None) -> Task:
+def _scene_task(rig: Rig, scene: bpy.types.Scene, only: int | None, streams: bool) -> Task:
     """A scene that was keyed before is made again in its place, in a copy of its action."""
-    fps, settings = scene_fps(scene), scene.motionctrl
+    fps, settings, listed = scene_fps(scene), scene.motionctrl, steps.fresh(rig)
     if rig.object.motionctrl.action is None:
-        return generation(rig, scene, steps.record, steps=steps.fresh(rig))
+        return generation(rig, scene, recipe_for(rig, scene, steps=listed), _record, streams)
     replay = steps.replay(rig, fps, only)
-    origin = origin_of(takes.read(rig, [replay.first], fps, replay.action))
+    origin, find_source = (
+        origin_of(reading.read(rig, [replay.first], fps, replay.take)),
+        finder_of(replay.take),
+    )
     request = Generate(
         fps=fps, steps=replay.steps, parts=part_prompts(settings), left_handed=settings.left_handed
     )
-    source_id = replay.action.session_uid
 
     def apply(rig: Rig, scene: bpy.types.Scene, result: Result) -> str:
-        source = next((action for action in bpy.data.actions if action.session_uid == source_id), None)
-        if source is None:
-            raise MotionCtrlError("The scene's action was deleted meanwhile, so nothing was changed.")
-        patch = (replay.first, placed(result.clip, origin))
-        action = takes.edited_take(rig, [patch], keep_later=False, source=source)
-        steps.record(rig, scene, result.steps, replay.first, fps, replay.leading)
-        return show_take(scene, action, replay.first, replay.first + len(result.clip) - 1)
+        made, edges = placed(result.clip, origin), steps.edges_of(result.steps, replay.first, fps)
+        clip, start, kept = rig.fitted(made), replay.first, []
+        # Locked steps go back as they were read, and those that have not even moved keep their very keys.
+        for place, (own_first, own) in replay.kept.items():
+            row = edges[place] - replay.first
+            stays = start == own_first == edges[place] and start + len(own) < edges[-1]
+            own = own if stays else placed(own, origin_of(clip, row))
+            clip = concatenate([clip[:row], own, clip[row + len(own) :]])
+            start += len(own) * stays
+            kept.append(range(edges[place], edges[place] + len(own)))
+        changed = [range(start, replay.first + len(clip))]
+        take = edited_take(
+            rig, find_source(), clip, replay.first, changed, Style.of(scene), keep_later=False, kept=kept
+        )
+        first, played = edges[replay.leading], result.steps[replay.leading :][: len(listed)]
+        recipe = Recipe(replace(request, steps=listed), first, origin_of(made, first - replay.first))
+        recipes.store(take, recipe, played)
+        message = show_take(rig, scene, take, replay.first, changed[0][-1])
+        _record(rig, scene, recipe, played)
+        return message
 
     return Task(request, apply)
+
+
+def _record(rig: Rig, scene: bpy.types.Scene, recipe: Recipe, played: Sequence[Step]) -> None:
+    steps.record(rig, scene, played, recipe.first, recipe.request.fps)
 
 
 CLASSES = (SplitPrompt, GenerateScene, RedoStep, ChangeSteps)

@@ -5,10 +5,10 @@ from contextlib import suppress
 import bpy
 from bpy.props import EnumProperty
 
-from .. import playback, takes, tasks
+from .. import playback, reading, tasks
 from ..core.requests import Describe as DescribeRequest
 from ..core.requests import ListActions, Result
-from ..rig import Rig, scene_fps
+from ..rigging.rig import Rig, scene_fps
 from ..tasks import Task
 from .base import Asking, Reporting
 
@@ -27,8 +27,7 @@ class Describe(Asking):
             tasks.state.description = result.description.lines()
             return result.description.whole_body
 
-        keyed = takes.keyed_frames(rig)
-        clip = takes.read(rig, range(keyed[0], keyed[-1] + 1), scene_fps(context.scene))
+        clip = reading.read(rig, reading.whole_range(rig), scene_fps(context.scene))
         return Task(DescribeRequest(clip), apply, changes_scene=False)
 
 

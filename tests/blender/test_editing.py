@@ -30,7 +30,9 @@ def key_by_hand(bpy, frames=(1, 20, 45, 70, 100)):
 
 
 @pytest.mark.parametrize("interpolation", ["BEZIER", "LINEAR", "CONSTANT", "BOUNCE"])
-def test_redoing_an_arm_keeps_all_else_of_hand_made_keys(bpy, curves, interpolation):
+@pytest.mark.parametrize("style", ["SPARSE", "DENSE"])
+def test_redoing_an_arm_keeps_all_else_of_hand_made_keys(bpy, curves, interpolation, style):
+    bpy.context.scene.motionctrl.key_style = style
     original = key_by_hand(bpy)
     for curve in curves():
         for key in curve.keyframe_points:
@@ -46,7 +48,10 @@ def test_redoing_an_arm_keeps_all_else_of_hand_made_keys(bpy, curves, interpolat
         assert np.allclose(values(new, outside), values(old, outside), atol=1e-5)
         if "left_shoulder" in old.data_path:
             assert not np.allclose(values(new, inside), values(old, inside), atol=1e-3)
-            assert interpolation == "BOUNCE" or len(new.keyframe_points) == 3 + 2 + len(inside)
+            assert (
+                interpolation == "BOUNCE"
+                or sum(key.co.x not in inside for key in new.keyframe_points) == 3 + 2
+            )
         else:
             assert snapshot(new) == snapshot(old)
 
@@ -125,7 +130,9 @@ def test_redoing_a_step_keeps_the_motion_around_the_scene_and_other_curves(bpy, 
     armature.pose.bones["head"].keyframe_insert("scale", frame=50)
     for curve in curves():
         for key in curve.keyframe_points:
-            key.co.x += 10
+            key.co.x, key.handle_left.x, key.handle_right.x = (
+                point.x + 10 for point in (key.co, key.handle_left, key.handle_right)
+            )
     before, count = played(range(11, 241)), len(curves())
     bpy.ops.motionctrl.add_character()
     settings.start_from = "FREE"

@@ -4,20 +4,14 @@ import numpy as np
 import pytest
 from sandbox import running_backend
 
-from motionctrl import save_clip
+from motionctrl import Generate, save_clip
 from motionctrl.core import rotations as rot
 from motionctrl.core.clip import Y_UP_TO_Z_UP
-from motionctrl.core.skeleton import NAMES, rest_positions
+from motionctrl.core.skeleton import rest_positions
 
 
 def z_up(positions):
     return rot.rotate(Y_UP_TO_Z_UP, positions)
-
-
-def tick_until_done(addon):
-    while addon.tasks.state.running:
-        time.sleep(addon.tasks.tick())
-    return addon.tasks.state
 
 
 def test_the_character_is_a_skinned_smpl_body_standing_on_the_floor(bpy, played):
@@ -33,13 +27,13 @@ def test_the_character_is_a_skinned_smpl_body_standing_on_the_floor(bpy, played)
 @pytest.mark.parametrize(
     ("fps", "base", "mode"), [(24, 1, "QUATERNION"), (30, 1.001, "ZXY"), (60, 1, "AXIS_ANGLE")]
 )
-def test_blender_plays_what_the_model_made_from_the_current_frame(bpy, engine, played, fps, base, mode):
+def test_blender_plays_what_the_model_made_from_the_current_frame(bpy, dense, ask, played, fps, base, mode):
     scene = bpy.context.scene
     scene.render.fps, scene.render.fps_base, scene.frame_current = fps, base, 240
     for bone in bpy.context.object.pose.bones:
         bone.rotation_mode = mode
     bpy.ops.motionctrl.generate(prompt="spins around", seconds=2, seed=7)
-    clip = engine.generate("spins around", seconds=2, seed=7, fps=fps / scene.render.fps_base)
+    clip = ask(Generate("spins around", seconds=2, seed=7, fps=fps / scene.render.fps_base))
     assert np.allclose(played(range(240, 240 + len(clip))), z_up(clip.positions), atol=1e-3)
     assert (scene.frame_current, scene.frame_end) == (240, 239 + len(clip))
 
@@ -72,7 +66,7 @@ def test_a_take_is_one_undo_step_and_earlier_ones_survive_saving(bpy, tmp_path):
 def test_an_edited_take_exports_to_an_fbx_that_plays_the_same(bpy, played, curves, tmp_path):
     bpy.context.scene.frame_current = 11
     bpy.ops.motionctrl.generate(prompt="walks forward and looks around", seconds=2)
-    curves().find('pose.bones["left_shoulder"].rotation_quaternion', index=1).keyframe_points[20].co.y += 0.4
+    curves().find('pose.bones["left_shoulder"].rotation_quaternion', index=1).keyframe_points[2].co.y += 0.4
     expected, scenes = played(range(11, 59)), len(bpy.data.scenes)
     bpy.ops.motionctrl.export_fbx(filepath=str(tmp_path / "take"))
     assert len(bpy.data.scenes) == scenes and bpy.context.scene.frame_current == 11
@@ -105,10 +99,10 @@ def test_blender_plays_our_bvh_the_same(bpy, played, random_clip, tmp_path):
     assert np.allclose(played(range(1, len(clip) + 1)), z_up(clip.positions), atol=1e-3)
 
 
-def test_from_the_panel_the_result_arrives_by_timer(addon, bpy, start):
+def test_from_the_panel_the_result_arrives_by_timer(bpy, start, tick_until_done):
     start()
     assert not bpy.data.actions
-    state = tick_until_done(addon)
+    state = tick_until_done()
     assert not state.failed and "frames 1 to 48" in state.message
 
 
@@ -122,16 +116,16 @@ def test_from_the_panel_the_result_arrives_by_timer(addon, bpy, start):
         (lambda bpy: bpy.ops.object.mode_set(mode="EDIT"), "Edit Mode"),
     ],
 )
-def test_an_interrupted_request_says_why_and_changes_nothing(addon, bpy, start, interrupt, said):
+def test_an_interrupted_request_says_why_and_changes_nothing(bpy, start, tick_until_done, interrupt, said):
     bpy.ops.ed.undo_push()
     bpy.ops.ed.undo_push()
     start()
     interrupt(bpy)
-    assert said in tick_until_done(addon).message
+    assert said in tick_until_done().message
     assert not bpy.data.actions
 
 
-def test_an_absent_or_dying_backend_is_reported(addon, bpy, start, tmp_path, monkeypatch):
+def test_an_absent_or_dying_backend_is_reported(addon, bpy, start, tick_until_done, tmp_path, monkeypatch):
     monkeypatch.setenv("MOTIONCTRL_CONNECTION", str(path := tmp_path / "own.json"))
     with pytest.raises(RuntimeError, match="not running"):
         bpy.ops.motionctrl.generate(prompt="walks")
@@ -140,7 +134,7 @@ def test_an_absent_or_dying_backend_is_reported(addon, bpy, start, tmp_path, mon
         while not addon.tasks.state.running.call.progress:
             time.sleep(addon.tasks.tick())
         backend.kill()
-    assert "stopped before it had finished" in tick_until_done(addon).message
+    assert "stopped before it had finished" in tick_until_done().message
     assert not bpy.data.actions
 
 
@@ -151,9 +145,3 @@ def test_bad_input_reaches_the_panel(addon, bpy, options, cause):
     with pytest.raises(RuntimeError, match=cause):
         bpy.ops.motionctrl.generate(**options)
     assert cause in addon.tasks.state.message and not bpy.data.actions
-
-
-def test_another_armature_is_refused_by_its_missing_bones(bpy):
-    bpy.ops.object.armature_add()
-    with pytest.raises(RuntimeError, match=NAMES[0]):
-        bpy.ops.motionctrl.generate(prompt="walks")

@@ -1,3 +1,4 @@
+from operator import attrgetter
 from types import SimpleNamespace
 
 
@@ -13,10 +14,10 @@ class RecordingLayout:
         def call(*arguments, **options):
             assert set(options) <= set(parameters.keys())
             assert "icon" not in options or options["icon"] in parameters["icon"].enum_items
-            if name in ("prop", "prop_enum", "template_ID"):
+            if name in ("prop", "prop_enum", "prop_search", "template_ID"):
                 assert arguments[1] in arguments[0].bl_rna.properties
             if name == "operator":
-                getattr(self.bpy.ops.motionctrl, arguments[0].removeprefix("motionctrl.")).get_rna_type()
+                attrgetter(arguments[0])(self.bpy.ops).get_rna_type()
             self.seen += [text for text in (*arguments, options.get("text")) if isinstance(text, str)]
             return RecordingLayout(self.bpy, self.seen)
 
@@ -27,18 +28,22 @@ def drawn(addon, bpy):
     seen = []
     for panel in addon.panels.CLASSES:
         for method in ("draw", "draw_header_preset"):
-            if method in vars(panel):
+            if method in vars(panel) and ("poll" not in vars(panel) or panel.poll(bpy.context)):
                 getattr(panel, method)(SimpleNamespace(layout=RecordingLayout(bpy, seen)), bpy.context)
     return " ".join(seen)
 
 
 def test_the_panels_offer_every_operator_and_setting(addon, bpy):
-    bpy.ops.motionctrl.generate(prompt="plays the theremin, then bows")
+    bpy.ops.motionctrl.generate(prompt="plays the theremin, then bows", takes=2)
     bpy.ops.motionctrl.add_part_prompt()
     settings = bpy.context.scene.motionctrl
     settings.use_speed, settings.ends = True, "IDLE"
     shown = drawn(addon, bpy)
-    hidden = {"motionctrl.cancel", "motionctrl.pick_action", "part_prompts"}
+    bpy.ops.motionctrl.correct_map()
+    bpy.ops.motionctrl.add_corrections()
+    shown += " " + drawn(addon, bpy)
+    backend = {operator.bl_idname for operator in addon.operators.backend.CLASSES}  # see test_service
+    hidden = {"motionctrl.cancel", "motionctrl.pick_action", "part_prompts", *backend}
     wanted = {operator.bl_idname for operator in addon.operators.CLASSES} | set(
         type(settings).__annotations__
     )

@@ -17,7 +17,7 @@ def mix(base: Clip, other: Clip, share: np.ndarray, joints: Sequence[int] | None
     rotations = base.rotations.copy()
     rotations[:, chosen] = rot.slerp(rotations[:, chosen], other.rotations[:, chosen], share[:, None])
     pelvis = base.pelvis + (other.pelvis - base.pelvis) * share[:, None] * (0 in chosen)
-    return Clip(rotations, pelvis, base.fps)
+    return base.posed(rotations, pelvis)
 
 
 def bent_through(clip: Clip, frame: int, pose: Clip, share: np.ndarray) -> Clip:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from .clip import Clip
-from .rotations import quaternion_to_matrix, wrap_angle
+from .rotations import euler_angles, quaternion_to_matrix
 from .skeleton import NAMES, OFFSETS, PARENTS, TIPS
 
 CENTIMETRES = 100
@@ -15,7 +15,7 @@ ROTATION_CHANNELS = "Zrotation Xrotation Yrotation"
 
 def write_bvh(clip: Clip, path: Path) -> None:
     order = list(_depth_first(0))
-    angles = np.degrees(_zxy_angles(quaternion_to_matrix(clip.rotations[:, order])))
+    angles = np.degrees(euler_angles(quaternion_to_matrix(clip.rotations[:, order]), "YXZ")[..., [2, 0, 1]])
     header = [
         "HIERARCHY",
         *_joint_lines(0),
@@ -58,20 +58,3 @@ def _joint_lines(joint: int) -> list[str]:
         *(f"\t{line}" for line in [offset(OFFSETS[joint]), channels, *below]),
         "}",
     ]
-
-
-def _zxy_angles(matrices: np.ndarray) -> np.ndarray:
-    """Angles for Rz Rx Ry. Of each rotation's two sets, the one nearer the frame before, so that curves never jump."""
-    z = np.arctan2(-matrices[..., 0, 1], matrices[..., 1, 1])
-    x = np.arctan2(matrices[..., 2, 1], np.hypot(matrices[..., 0, 1], matrices[..., 1, 1]))
-    cos, sin = np.cos(z), np.sin(z)
-    y = np.arctan2(
-        cos * matrices[..., 0, 2] + sin * matrices[..., 1, 2],
-        cos * matrices[..., 0, 0] + sin * matrices[..., 1, 0],
-    )
-    plain, other = np.stack([z, x, y], axis=-1), np.stack([z + np.pi, np.pi - x, y + np.pi], axis=-1)
-    switches = abs(wrap_angle(other[1:] - plain[:-1])).sum(-1) < abs(wrap_angle(plain[1:] - plain[:-1])).sum(
-        -1
-    )
-    switched = np.pad(np.cumsum(switches, axis=0) % 2 == 1, [(1, 0), (0, 0)])
-    return np.unwrap(np.where(switched[..., None], other, plain), axis=0)

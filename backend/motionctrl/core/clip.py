@@ -1,13 +1,13 @@
 """A clip of motion on the SMPL skeleton."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from . import rotations as rot
-from .skeleton import MIRRORED, forward_kinematics
+from .skeleton import MIRRORED, SMPL_PROPORTIONS, Proportions, forward_kinematics
 
 MODEL_FPS = 20.0
 # Turns the clips' Y-up world into the Z-up world of AMASS and Blender, where the rest pose faces -Y.
@@ -26,7 +26,15 @@ class Clip:
         return len(self.pelvis)
 
     def __getitem__(self, frames: slice) -> "Clip":
-        return Clip(self.rotations[frames], self.pelvis[frames], self.fps)
+        return self.posed(self.rotations[frames], self.pelvis[frames])
+
+    def posed(self, rotations: np.ndarray, pelvis: np.ndarray) -> "Clip":
+        """Other frames of the same body, at the same rate."""
+        return replace(self, rotations=rotations, pelvis=pelvis)
+
+    @property
+    def proportions(self) -> Proportions:
+        return SMPL_PROPORTIONS
 
     @property
     def seconds(self) -> float:
@@ -35,7 +43,7 @@ class Clip:
     @cached_property
     def _world(self) -> tuple[np.ndarray, np.ndarray]:
         local = list(rot.quaternion_to_matrix(self.rotations.swapaxes(0, 1)))
-        matrices, positions = forward_kinematics(local, self.pelvis)
+        matrices, positions = forward_kinematics(local, self.pelvis, self.proportions.offsets)
         return np.stack(matrices, axis=1), np.stack(positions, axis=1)
 
     @property
@@ -49,13 +57,13 @@ class Clip:
         return self._world[1]
 
     def mirrored(self) -> "Clip":
-        return Clip(self.rotations[:, MIRRORED] * [1, 1, -1, -1], self.pelvis * [-1, 1, 1], self.fps)
+        return self.posed(self.rotations[:, MIRRORED] * [1, 1, -1, -1], self.pelvis * [-1, 1, 1])
 
     def moved(self, turn: np.ndarray, shift: np.ndarray | float = 0.0) -> "Clip":
         """Rotated about the origin by the quaternion `turn`, then shifted."""
         rotations = self.rotations.copy()
         rotations[:, 0] = rot.multiply(turn, rotations[:, 0])
-        return Clip(rotations, rot.rotate(turn, self.pelvis) + shift, self.fps)
+        return self.posed(rotations, rot.rotate(turn, self.pelvis) + shift)
 
     def resampled(self, fps: float) -> "Clip":
         """The same motion and length at another rate."""
@@ -71,13 +79,26 @@ class Clip:
         """Frames at fractional frame numbers, on a cubic curve; the ends are held beyond the clip."""
         times = np.clip(times, 0, len(self) - 1)
         rotations = _catmull_rom(rot.continuous(self.rotations), times)
-        return Clip(rot.normalize(rotations), _catmull_rom(self.pelvis, times), fps)
+        return replace(
+            self, rotations=rot.normalize(rotations), pelvis=_catmull_rom(self.pelvis, times), fps=fps
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class FittedClip(Clip):
+    """A clip on a character's own proportions. It stays in the add-on: requests take plain clips."""
+
+    body: Proportions = SMPL_PROPORTIONS
+
+    @property
+    def proportions(self) -> Proportions:
+        return self.body
 
 
 def concatenate(clips: Sequence[Clip]) -> Clip:
     """The clips' frames one after another, as they are."""
     rotations = np.concatenate([clip.rotations for clip in clips])
-    return Clip(rotations, np.concatenate([clip.pelvis for clip in clips]), clips[0].fps)
+    return clips[0].posed(rotations, np.concatenate([clip.pelvis for clip in clips]))
 
 
 def _catmull_rom(values: np.ndarray, times: np.ndarray) -> np.ndarray:

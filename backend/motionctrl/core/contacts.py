@@ -4,7 +4,7 @@ import numpy as np
 
 from .clip import Clip
 from .signals import lesser_side, steps
-from .skeleton import FEET, FEET_HEIGHTS, NAMES
+from .skeleton import FEET, NAMES
 
 CONTACT_SPEED = 0.25  # m/s
 CONTACT_HEIGHT = 0.05  # m over the standing height
@@ -26,7 +26,7 @@ def clearances(clip: Clip) -> np.ndarray:
     gaps = clip.positions[..., 1] - FLESH
     # A heel is deeper under an upright ankle than beside a lying one.
     upright = np.clip(clip.world_matrices[:, FEET[::2], 1, 1], 0, 1)
-    gaps[:, FEET[::2]] -= np.minimum(upright * 1.5, 1) * (FEET_HEIGHTS - FLESH[FEET])[::2]
+    gaps[:, FEET[::2]] -= np.minimum(upright * 1.5, 1) * (clip.proportions.feet_heights - FLESH[FEET])[::2]
     return gaps
 
 
@@ -35,7 +35,7 @@ def foot_contacts(clip: Clip) -> np.ndarray:
     feet = clip.positions[:, FEET]
     moved = np.linalg.norm(steps(feet), axis=-1)
     speed = lesser_side(moved) * clip.fps
-    height = feet[..., 1] - FEET_HEIGHTS
+    height = feet[..., 1] - clip.proportions.feet_heights
     # A foot counts only as low as the body's support: a leg held still in the air is no contact.
     support = np.maximum(height.min(axis=1, keepdims=True), 0)
     below_body = feet[..., 1] < clip.pelvis[:, 1:2] - 0.3

@@ -32,7 +32,7 @@ def pinned(request: Pin) -> Clip:
         clip = _walked_over(clip, first, seats[0] - clip.pelvis[first])
         ankles = {LIMBS[leg]: clip.positions[:, LIMBS[leg].end] for leg in LEGS}
         return reach(
-            Clip(clip.rotations, clip.pelvis + spread(seats - clip.pelvis[first:last]), clip.fps), ankles
+            clip.posed(clip.rotations, clip.pelvis + spread(seats - clip.pelvis[first:last])), ankles
         )
     limb = LIMBS[request.target.replace("hand", "arm").replace("foot", "leg")]
     _check_reach(clip[first:last], limb, points, request.target)
@@ -41,7 +41,7 @@ def pinned(request: Pin) -> Clip:
 
 
 def _check_reach(clip: Clip, limb: Limb, points: np.ndarray, target: str) -> None:
-    excess = np.linalg.norm(points - clip.positions[:, limb.top], axis=-1) - limb.length
+    excess = np.linalg.norm(points - clip.positions[:, limb.top], axis=-1) - limb.length(clip.proportions)
     if excess.max() > SLACK:
         raise MotionCtrlError(
             f"The pin is {100 * excess.max():.0f} cm beyond the {target.replace('_', ' ')}'s reach, "
@@ -74,6 +74,4 @@ def _walked_over(clip: Clip, arrival: int, miss: np.ndarray) -> Clip:
         LIMBS[leg]: clip.positions[:, LIMBS[leg].end] + share[:, None] * shift
         for leg, share in zip(LEGS, shares, strict=True)
     }
-    return reach(
-        Clip(clip.rotations, clip.pelvis + np.mean(shares, axis=0)[:, None] * shift, clip.fps), ankles
-    )
+    return reach(clip.posed(clip.rotations, clip.pelvis + np.mean(shares, axis=0)[:, None] * shift), ankles)

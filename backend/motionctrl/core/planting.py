@@ -6,7 +6,7 @@ from . import rotations as rot
 from .clip import Clip
 from .contacts import clearances
 from .parts import LEGS
-from .reach import LIMBS, reach
+from .reach import LIMBS, Limb, reach
 from .signals import ease, envelope, lesser_side, running_min, smooth, steps
 from .skeleton import FEET, OFFSETS
 
@@ -112,15 +112,20 @@ def _least_shift(
     return shift
 
 
-def _lowered(clip: Clip, ankles: dict, free: np.ndarray) -> Clip:
+def needed_drop(clip: Clip, ankles: dict[Limb, np.ndarray]) -> np.ndarray:
+    """How far the pelvis must sink on each frame, for stretched legs to reach `ankles`."""
     drop = np.zeros(len(clip))
     for limb, target in ankles.items():
-        hip = clip.positions[:, limb.top]
-        span = np.maximum(0.995 * limb.length, np.linalg.norm(clip.positions[:, limb.end] - hip, axis=-1))
+        hip, length = clip.positions[:, limb.top], limb.length(clip.proportions)
+        span = np.maximum(0.995 * length, np.linalg.norm(clip.positions[:, limb.end] - hip, axis=-1))
         x, down, z = (hip - target).T
         needed = down - np.sqrt(np.maximum(span**2 - x * x - z * z, 0))
-        drop = np.maximum(drop, np.where(down > 0.6 * limb.length, needed, 0))
-    drop = envelope(np.minimum(drop, MAX_PELVIS_DROP), 3) * smooth(free.astype(float), 2) * free
+        drop = np.maximum(drop, np.where(down > 0.6 * length, needed, 0))
+    return np.minimum(drop, MAX_PELVIS_DROP)
+
+
+def _lowered(clip: Clip, ankles: dict[Limb, np.ndarray], free: np.ndarray) -> Clip:
+    drop = envelope(needed_drop(clip, ankles), 3) * smooth(free.astype(float), 2) * free
     return Clip(clip.rotations, clip.pelvis - drop[:, None] * [0, 1, 0], clip.fps)
 
 

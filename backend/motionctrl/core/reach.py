@@ -6,7 +6,7 @@ import numpy as np
 
 from . import rotations as rot
 from .clip import Clip
-from .skeleton import JOINT, OFFSETS, PARENTS
+from .skeleton import JOINT, PARENTS, Proportions
 
 
 @dataclass(frozen=True)
@@ -22,9 +22,8 @@ class Limb:
     def top(self) -> int:
         return PARENTS[self.middle]
 
-    @property
-    def length(self) -> float:
-        return float(np.linalg.norm(OFFSETS[[self.middle, self.end]], axis=-1).sum())
+    def length(self, body: Proportions) -> float:
+        return float(np.linalg.norm(body.offsets[[self.middle, self.end]], axis=-1).sum())
 
 
 LIMBS = {
@@ -37,12 +36,12 @@ LIMBS = {
 
 def reach(clip: Clip, targets: dict[Limb, np.ndarray]) -> Clip:
     """Bend each limb so that its end lies at its (frames, 3) targets, or as near as it can, turned as before."""
-    rotations = clip.rotations.copy()
+    rotations, offsets = clip.rotations.copy(), clip.proportions.offsets
     for limb, target in targets.items():
         top, middle, end = (rotations[:, joint] for joint in (limb.top, limb.middle, limb.end))
         parent = rot.matrix_to_quaternion(clip.world_matrices[:, PARENTS[limb.top]])
         wanted = rot.rotate(rot.invert(rot.multiply(parent, top)), target - clip.positions[:, limb.top])
-        upper, lower = OFFSETS[limb.middle], rot.rotate(middle, OFFSETS[limb.end])
+        upper, lower = offsets[limb.middle], rot.rotate(middle, offsets[limb.end])
         bend = _bend(upper, lower, np.array(limb.hinge), np.linalg.norm(wanted, axis=-1))
         swing = rot.between(upper + rot.rotate(bend, lower), wanted)
         bent = rot.multiply(bend, middle)
@@ -50,7 +49,7 @@ def reach(clip: Clip, targets: dict[Limb, np.ndarray]) -> Clip:
         changed = np.stack([rot.multiply(top, swing), bent, rot.multiply(undo, end)], axis=1)
         moves = np.linalg.norm(target - clip.positions[:, limb.end], axis=-1) > 1e-9
         rotations[np.ix_(moves, [limb.top, limb.middle, limb.end])] = changed[moves]
-    return Clip(rotations, clip.pelvis, clip.fps)
+    return clip.posed(rotations, clip.pelvis)
 
 
 def _bend(upper: np.ndarray, lower: np.ndarray, hinge: np.ndarray, distance: np.ndarray) -> np.ndarray:

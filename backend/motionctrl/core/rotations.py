@@ -6,7 +6,7 @@ TINY = 1e-12
 
 
 def normalize(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), TINY)
+    return vectors / np.maximum(np.sqrt(np.einsum("...i,...i->...", vectors, vectors)), TINY)[..., None]
 
 
 def wrap_angle(radians: np.ndarray) -> np.ndarray:
@@ -24,14 +24,24 @@ def quaternion_to_axis_angle(quaternions: np.ndarray) -> np.ndarray:
     return normalize(short_way[..., 1:]) * 2 * np.arctan2(sine, short_way[..., :1])
 
 
+def _matrix_terms() -> np.ndarray:
+    """(16, 9): what each product of two of a unit quaternion's numbers adds to its matrix, beyond the identity."""
+    terms, axes = np.zeros((4, 4, 3, 3)), np.eye(3)
+    terms[0, 1:] = np.cross(axes[:, None], axes).swapaxes(1, 2)
+    terms[1:, 1:] = np.einsum("ai,bj->abij", axes, axes) - np.einsum("ab,ij->abij", axes, axes)
+    return 2 * terms.reshape(16, 9)
+
+
+_MATRIX_TERMS = _matrix_terms()
+
+
 def quaternion_to_matrix(quaternions: np.ndarray) -> np.ndarray:
-    w, x, y, z = np.moveaxis(quaternions, -1, 0)
-    rows = [
-        [1 - 2 * (y * y + z * z), 2 * (x * y - w * z), 2 * (x * z + w * y)],
-        [2 * (x * y + w * z), 1 - 2 * (x * x + z * z), 2 * (y * z - w * x)],
-        [2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)],
-    ]
-    return np.stack([np.stack(row, axis=-1) for row in rows], axis=-2)
+    products = np.einsum("...a,...b->...ab", quaternions, quaternions).reshape(-1, 16)
+    return (products @ _MATRIX_TERMS).reshape(*quaternions.shape[:-1], 3, 3) + np.eye(3)
+
+
+def axis_angle_to_matrix(vectors: np.ndarray) -> np.ndarray:
+    return quaternion_to_matrix(axis_angle_to_quaternion(vectors))
 
 
 def matrix_to_quaternion(matrices: np.ndarray) -> np.ndarray:
@@ -69,6 +79,13 @@ def about_y(radians: np.ndarray | float) -> np.ndarray:
     return axis_angle_to_quaternion(np.asarray(radians)[..., None] * np.array([0.0, 1.0, 0.0]))
 
 
+def frame_of(along: np.ndarray, across: np.ndarray) -> np.ndarray:
+    """Rotation matrices whose first column is `along`, and whose second leans towards `across`."""
+    along = normalize(along)
+    normal = normalize(np.cross(along, across))
+    return np.stack([along, np.cross(normal, along), normal], axis=-1)
+
+
 def between(start: np.ndarray, end: np.ndarray) -> np.ndarray:
     """The shortest rotations that take directions `start` to directions `end`."""
     start, end = normalize(start), normalize(end)
@@ -86,7 +103,32 @@ def slerp(start: np.ndarray, end: np.ndarray, share: np.ndarray) -> np.ndarray:
     return multiply(start, axis_angle_to_quaternion(step * share[..., None]))
 
 
+def blend_matrices(start: np.ndarray, end: np.ndarray, share: float) -> np.ndarray:
+    """Slerp, for rotation matrices."""
+    step = quaternion_to_axis_angle(matrix_to_quaternion(start.swapaxes(-1, -2) @ end))
+    return start @ axis_angle_to_matrix(share * step)
+
+
 def continuous(quaternions: np.ndarray) -> np.ndarray:
     """The same rotations, signed so that neighbours along the first axis share a hemisphere."""
     flips = np.where((quaternions[1:] * quaternions[:-1]).sum(axis=-1, keepdims=True) < 0, -1.0, 1.0)
     return np.concatenate([quaternions[:1], quaternions[1:] * np.cumprod(flips, axis=0)])
+
+
+def euler_angles(matrices: np.ndarray, order: str) -> np.ndarray:
+    """(frames, ..., 3) angles about X, Y and Z, to be applied in `order`, such as "XYZ".
+
+    Of each rotation's two sets, the one nearer the frame before is taken, so that curves never jump.
+    """
+    axes = ["XYZ".index(axis) for axis in order]
+    sign = 1 if order in "XYZXY" else -1
+    m = matrices[..., axes, :][..., axes]
+    last = np.arctan2(m[..., 1, 0], m[..., 0, 0])
+    middle = np.arctan2(-m[..., 2, 0], np.hypot(m[..., 0, 0], m[..., 1, 0]))
+    cos, sin = np.cos(last), np.sin(last)
+    first = np.arctan2(sin * m[..., 0, 2] - cos * m[..., 1, 2], cos * m[..., 1, 1] - sin * m[..., 0, 1])
+    plain = np.stack([first, middle, last], axis=-1)
+    other = np.pi + plain * [1, -1, 1]
+    stay, switch = (abs(wrap_angle(angles[1:] - plain[:-1])).sum(-1) for angles in (plain, other))
+    switched = np.cumsum(np.insert(switch < stay, 0, False, axis=0), axis=0) % 2 == 1
+    return sign * np.unwrap(np.where(switched[..., None], other, plain), axis=0)[..., np.argsort(axes)]

@@ -18,7 +18,7 @@ def pose_offsets(target: Clip, actual: Clip) -> np.ndarray:
 
 def shifted_by(clip: Clip, offsets: np.ndarray) -> Clip:
     rotations = rot.multiply(rot.axis_angle_to_quaternion(offsets[:, :-1]), clip.rotations)
-    return Clip(rotations, clip.pelvis + offsets[:, -1], clip.fps)
+    return clip.posed(rotations, clip.pelvis + offsets[:, -1])
 
 
 def led_from(clip: Clip, past: Clip, seconds: float) -> Clip:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any
 
@@ -33,6 +34,15 @@ FEET = joints("left_ankle", "left_foot", "right_ankle", "right_foot")
 FEET_HEIGHTS = np.array([_SMPL["standing_height"][NAMES[joint].partition("_")[2]] for joint in FEET])
 # Where the bones that have no child joint end, from their own joint.
 TIPS = {JOINT[name]: np.array(offset) for name, offset in _SMPL["tips"].items()}
+
+
+@dataclass(frozen=True, eq=False)
+class Proportions:
+    offsets: np.ndarray  # (22, 3) of each joint from its parent, in SMPL's rest pose
+    feet_heights: np.ndarray  # (4) as FEET_HEIGHTS
+
+
+SMPL_PROPORTIONS = Proportions(OFFSETS, FEET_HEIGHTS)
 
 
 def forward_kinematics(local: Sequence[Any], pelvis: Any, offsets: Any = OFFSETS) -> tuple[list, list]:

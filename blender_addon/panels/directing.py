@@ -1,74 +1,10 @@
-"""The sidebar."""
-
-import textwrap
+"""The sections for parts, paths, scenes and edits."""
 
 import bpy
 
-from .rig import active_armature
-from .tasks import state
-
-PIXELS_PER_CHARACTER = 6.6
-PANEL_MARGIN = 70  # pixels
-
-
-def _paragraph(layout: bpy.types.UILayout, context: bpy.types.Context, text: str, icon: str = "NONE") -> None:
-    """Labels do not wrap by themselves."""
-    scale = context.preferences.system.ui_scale or 1
-    width = context.region.width / scale if context.region else 300
-    column = layout.column(align=True)
-    column.scale_y = 0.8
-    for line in textwrap.wrap(text, max(16, int((width - PANEL_MARGIN) / PIXELS_PER_CHARACTER))):
-        column.label(text=line, icon=icon, translate=False)
-        icon = "NONE" if icon == "NONE" else "BLANK1"
-
-
-class Sidebar:
-    bl_space_type = "VIEW_3D"
-    bl_region_type = "UI"
-    bl_category = "MotionCtrl"
-
-
-class Section(Sidebar):
-    bl_parent_id = "MOTIONCTRL_PT_main"
-    bl_options = {"DEFAULT_CLOSED"}
-
-
-class MOTIONCTRL_PT_main(Sidebar, bpy.types.Panel):
-    bl_label = "MotionCtrl"
-
-    def draw(self, context: bpy.types.Context) -> None:
-        layout, settings = self.layout, context.scene.motionctrl
-        if state.device:
-            layout.label(text=f"Backend ready ({state.device.upper()})", icon="LINKED")
-        else:
-            _paragraph(layout, context, "No backend. Start it with: motionctrl serve", "UNLINKED")
-        layout.operator("motionctrl.add_character", icon="OUTLINER_OB_ARMATURE")
-
-        row = layout.row(align=True)
-        row.prop(settings, "prompt", text="", placeholder="walks forward and looks around")
-        row.operator("motionctrl.browse_actions", text="", icon="VIEWZOOM")
-        row = layout.row(align=True)
-        row.prop(settings, "seconds", text="Seconds" if settings.seconds else "Auto")
-        row.prop(settings, "seed")
-        layout.row().prop(settings, "start_from", expand=True)
-
-        row = layout.row(align=True)
-        row.scale_y = 1.5
-        if state.running:
-            row.progress(factor=state.running.call.progress, text=f"{state.running.call.progress:.0%}")
-            row.operator("motionctrl.cancel", icon="CANCEL")
-        else:
-            row.operator("motionctrl.generate", icon="PLAY")
-        if state.message:
-            box = layout.box()
-            _paragraph(box, context, state.message, "ERROR" if state.failed else "INFO")
-            for note in state.notes:
-                _paragraph(box, context, note, "QUESTION")
-
-        armature = active_armature(context)
-        if armature and armature.animation_data:
-            layout.template_ID(armature.animation_data, "action")
-        layout.operator("motionctrl.export_fbx", icon="EXPORT")
+from ..rigging.rig import active_armature
+from ..tasks import state
+from .common import Section, paragraph
 
 
 class MOTIONCTRL_PT_options(Section, bpy.types.Panel):
@@ -105,9 +41,7 @@ class MOTIONCTRL_PT_options(Section, bpy.types.Panel):
             column = layout.column(align=True)
             column.prop(settings, "speed")
             column.prop(settings, "direction")
-        row = layout.row()
-        row.prop(settings, "left_handed")
-        row.prop(settings, "play_result")
+        layout.prop(settings, "left_handed")
 
 
 class MOTIONCTRL_UL_steps(bpy.types.UIList):
@@ -189,11 +123,10 @@ class MOTIONCTRL_PT_clips(Section, bpy.types.Panel):
         row.operator("motionctrl.join")
         layout.operator("motionctrl.describe", icon="TEXT")
         for line in state.description:
-            _paragraph(layout, context, line)
+            paragraph(layout, context, line)
 
 
 CLASSES = (
-    MOTIONCTRL_PT_main,
     MOTIONCTRL_PT_options,
     MOTIONCTRL_UL_steps,
     MOTIONCTRL_PT_scene,

@@ -1,0 +1,1 @@
+"""Between clips and any humanoid armature's bones."""

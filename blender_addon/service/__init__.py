@@ -1,0 +1,1 @@
+"""Installing the backend, and keeping it running."""

@@ -1,0 +1,85 @@
+"""The backend's own Python environment. It holds the libraries; the backend's code comes with the add-on."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..core.files import replacing
+from ..folders import user_folder
+
+SOURCE = Path(__file__).parents[1] / "backend"
+REQUIREMENTS = SOURCE / "requirements.txt"
+
+
+def home() -> Path:
+    return user_folder("backend")
+
+
+def python_in(environment: Path) -> Path:
+    return environment / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def installed() -> Path | None:
+    """The finished environment, unless it was made for other libraries or by another Blender."""
+    try:
+        record = json.loads((home() / "installed.json").read_text(encoding="utf-8"))
+        environment = home() / record["folder"]
+        return environment if record["made_for"] == _made_for() and python_in(environment).exists() else None
+    except (OSError, ValueError, KeyError):
+        return None
+
+
+def mark_installed(environment: Path) -> None:
+    with replacing(home() / "installed.json") as scratch:
+        scratch.write_text(
+            json.dumps({"folder": environment.name, "made_for": _made_for()}), encoding="utf-8"
+        )
+
+
+def launch(command: Sequence[str | Path], log: Path, **variables: str | Path) -> subprocess.Popen:
+    """With no console window, and none of Blender's own Python settings."""
+    inherited = {
+        name: value for name, value in os.environ.items() if not name.startswith(("PYTHON", "HF_HUB_CACHE"))
+    }
+    ours = {"PYTHONPATH": SOURCE, "PYTHONUTF8": "1", "PYTHONUNBUFFERED": "1", "HF_HOME": home() / "models"}
+    with log.open("wb") as output:
+        return subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+            cwd=home(),
+            env=inherited | {name: str(value) for name, value in (ours | variables).items()},
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+
+
+def end(process: subprocess.Popen) -> None:
+    process.terminate()
+    try:
+        process.wait(2)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.wait()
+
+
+def last_words(log: Path) -> str:
+    """The log's last error, or else its last line."""
+    lines = [
+        line.strip()
+        for line in log.read_text(encoding="utf-8", errors="replace").splitlines()
+        if line.strip()
+    ]
+    errors = [line for line in lines if "error" in line.lower()]
+    return (errors or lines or ["no message"])[-1][:200].rstrip(".")
+
+
+def _made_for() -> list[str]:
+    return [
+        sys.executable,
+        f"{sys.version_info.major}.{sys.version_info.minor}",
+        REQUIREMENTS.read_text(encoding="utf-8"),
+    ]

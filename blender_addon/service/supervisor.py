@@ -1,0 +1,146 @@
+"""Which backend to talk to, and the life of the one that the add-on starts."""
+
+import os
+import socket
+import subprocess
+import time
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import bpy
+
+from ..core.errors import BackendLost, MotionCtrlError
+from ..core.protocol import LOOPBACK, Connection, connection_path, read_connection
+from ..preferences import preferences
+from . import environment
+from .installing import Build, Installation
+
+MAX_FAILURES, FAILURE_SECONDS = 3, 300  # after so many failures within this time, it is left stopped
+START_SECONDS = 180  # a virus scanner can make the first start slow
+
+
+@dataclass
+class Supervisor:
+    process: subprocess.Popen | None = None
+    started_at: float = 0.0
+    failures: list[float] = field(default_factory=list)
+    problem: str = ""
+    stopped: bool = False  # by the user or by failures; only a request or Start overrules this
+    installation: Installation | None = None
+
+    @cached_property
+    def file(self) -> Path:
+        """Each Blender has a backend of its own, so that quitting one disturbs no other."""
+        return environment.home() / f"connection-{os.getpid()}.json"
+
+    @property
+    def log(self) -> Path:
+        return self.file.with_name(f"backend-{os.getpid()}.log")
+
+    @property
+    def is_starting(self) -> bool:
+        return self.process is not None and not self.file.exists()
+
+    def is_ours(self, connection: Connection) -> bool:
+        return self.process is not None and self.file.exists() and read_connection(self.file) == connection
+
+    def connection_file(self, may_start: bool) -> Path | None:
+        """A studio's backend, else ours, else one that was started by hand. None while ours is starting."""
+        if chosen := preferences().access_file:
+            path = Path(bpy.path.abspath(chosen))
+            if read_connection(path).host != LOOPBACK and not bpy.app.online_access:
+                raise MotionCtrlError(
+                    "A backend on another machine needs Allow Online Access, in Preferences > System."
+                )
+            return path
+        self.watch()
+        if self.process is None:
+            if _is_listening(connection_path()):
+                return connection_path()
+            if self.installation:
+                raise BackendLost("The backend is still being installed.")
+            if not may_start:
+                raise BackendLost(self.problem or "The backend is stopped.")
+            self.start()
+        return self.file if self.file.exists() else None
+
+    def start(self) -> None:
+        if (folder := environment.installed()) is None:
+            raise BackendLost("The backend is not running, and not installed yet; press Install Backend.")
+        self.stop()
+        command = [environment.python_in(folder), "-m", "motionctrl", "serve", "--parent", str(os.getpid())]
+        self.process = environment.launch(
+            command, self.log, MOTIONCTRL_CONNECTION=self.file, HF_HUB_OFFLINE="1"
+        )
+        self.started_at, self.stopped = time.monotonic(), False
+
+    def stop(self) -> None:
+        if self.process:
+            environment.end(self.process)
+        self.process, self.stopped = None, True
+        self.file.unlink(missing_ok=True)
+
+    def watch(self) -> None:
+        """Raises if our backend has died since the last look."""
+        if self.process and self.process.poll() is not None:
+            status = self.process.returncode
+            self.fail(
+                environment.last_words(self.log) if status > 0 else f"it was ended with status {status}"
+            )
+        elif self.is_starting and time.monotonic() - self.started_at > START_SECONDS:
+            self.fail("it took too long to start")
+
+    def fail(self, cause: str) -> None:
+        """Start another in its place, unless that keeps failing. Always raises."""
+        self.stop()
+        now = time.monotonic()
+        self.failures = [*(then for then in self.failures if now - then < FAILURE_SECONDS), now]
+        if len(self.failures) < MAX_FAILURES:
+            self.start()
+            raise BackendLost(f"The backend stopped ({cause}) and is starting again; try once more.")
+        self.problem, self.failures = f"The backend keeps stopping: {cause}. Its log is {self.log}", []
+        raise BackendLost(self.problem)
+
+    def install(self, build: Build) -> None:
+        if not bpy.app.online_access:
+            raise MotionCtrlError(
+                "Installing downloads files; turn on Allow Online Access, in Preferences > System."
+            )
+        if self.installation is None:
+            try:
+                self.installation = Installation(build)
+            except OSError as error:
+                raise MotionCtrlError(f"Cannot install in {environment.home()}: {error.strerror}.") from error
+        self.stop()
+
+    def advance_installation(self) -> bool:
+        """Whether it has just finished."""
+        installation, self.installation = self.installation, None
+        if installation and not installation.poll():
+            self.installation = installation
+        elif installation:
+            self.problem, self.stopped = "", False
+            return True
+        return False
+
+    def shut_down(self) -> None:
+        if self.installation:
+            self.installation.cancel()
+            self.installation = None
+        if self.process:
+            self.stop()
+            self.log.unlink(missing_ok=True)
+
+
+def _is_listening(path: Path) -> bool:
+    """A backend that was killed leaves its file behind."""
+    try:
+        connection = read_connection(path)
+        socket.create_connection((connection.host, connection.port), timeout=0.05).close()
+    except (MotionCtrlError, OSError):
+        return False
+    return True
+
+
+supervisor = Supervisor()

@@ -1,0 +1,154 @@
+"""The add-on's own backend. Its environment is the tests' own, linked in: a real install downloads 400 MB."""
+
+import os
+import shutil
+import signal
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from sandbox import BACKEND_PYTHON
+from test_panels import drawn
+
+MODELS = Path(os.environ.get("HF_HOME", Path.home() / ".cache" / "huggingface"))
+
+
+@pytest.fixture
+def service(addon, bpy, monkeypatch, tmp_path):
+    """No backend that was started by hand, and nothing installed."""
+    monkeypatch.setenv("MOTIONCTRL_CONNECTION", str(tmp_path / "none.json"))
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    addon.tasks.lose_backend("")
+    addon.tasks.state.panel_seen = False
+    yield addon.service
+    addon.service.supervisor.supervisor.shut_down()
+    addon.service.supervisor.supervisor.__init__()
+    addon.tasks.state.panel_seen = bpy.context.preferences.system.use_online_access = False
+    shutil.rmtree(addon.service.environment.home())
+
+
+@pytest.fixture
+def supervisor(service):
+    home = service.environment.home()
+    (home / "python-tests").symlink_to(Path(BACKEND_PYTHON).parents[1])
+    (home / "models").symlink_to(MODELS)
+    service.environment.mark_installed(home / "python-tests")
+    return service.supervisor.supervisor
+
+
+def tick_until(addon, done):
+    deadline = time.monotonic() + 60
+    while not done():
+        assert time.monotonic() < deadline
+        time.sleep(min(addon.tasks.tick(), 0.05))
+
+
+def test_the_backend_is_started_restarted_and_stopped(addon, bpy, supervisor, start, tick_until_done):
+    addon.tasks.tick()
+    assert supervisor.process is None and "Starting" in drawn(addon, bpy)
+    tick_until(addon, lambda: addon.tasks.state.device)
+    assert "Backend ready" in drawn(addon, bpy)
+
+    start(seconds=900)
+    tick_until(addon, lambda: addon.tasks.state.running.progress)
+    supervisor.process.kill()
+    assert "starting again" in tick_until_done().message and not bpy.data.actions
+    bpy.ops.motionctrl.generate(prompt="walks", seconds=1)
+
+    process = supervisor.process
+    bpy.ops.motionctrl.stop_backend()
+    addon.tasks.state.probed_at = 0
+    addon.tasks.tick()
+    assert process.poll() is not None and supervisor.process is None and not supervisor.file.exists()
+    assert "motionctrl.start_backend" in drawn(addon, bpy)
+
+
+def test_a_backend_that_hangs_is_replaced(addon, bpy, supervisor, monkeypatch):
+    bpy.ops.motionctrl.generate(prompt="walks", seconds=1)
+    monkeypatch.setattr(addon.core.client, "PATIENCE", 0.5)
+    (hung := supervisor.process).send_signal(signal.SIGSTOP)
+    with pytest.raises(RuntimeError, match="no longer answered"):
+        bpy.ops.motionctrl.generate(prompt="walks", seconds=1)
+    assert hung.poll() is not None and supervisor.process.poll() is None
+
+
+def test_a_backend_that_cannot_start_says_why_and_is_left_stopped(addon, bpy, service, supervisor):
+    (service.environment.home() / "python-tests").unlink()
+    (python := service.environment.python_in(service.environment.home() / "python-tests")).parent.mkdir(
+        parents=True
+    )
+    python.write_text("#!/bin/sh\necho ImportError: no torch; exit 1")
+    python.chmod(0o755)
+    drawn(addon, bpy)
+    tick_until(addon, lambda: supervisor.problem)
+    assert "no torch" in drawn(addon, bpy) and supervisor.process is None
+
+
+def test_installing_asks_first_and_can_be_cancelled_and_retried(addon, bpy, service, monkeypatch):
+    shown = drawn(addon, bpy)
+    assert (
+        "GB" in shown
+        and "extensions.userpref_allow_online" in shown
+        and "motionctrl.install_backend" in shown
+    )
+    for operator, cause in (
+        (bpy.ops.motionctrl.install_backend, "Online Access"),
+        (bpy.ops.motionctrl.start_backend, "press Install"),
+    ):
+        with pytest.raises(RuntimeError, match=cause):
+            operator()
+
+    bpy.context.preferences.system.use_online_access, installing = True, service.installing
+    real_steps, supervisor = installing.steps_for, service.supervisor.supervisor
+    slow = installing.Step(
+        "Fetching",
+        90,
+        [sys.executable, "-c", "print('Progress 45000000 of 90000000'); import time; time.sleep(60)"],
+    )
+    monkeypatch.setattr(installing, "steps_for", lambda *_: [slow])
+    supervisor.install(installing.chosen_build())
+    tick_until(addon, lambda: supervisor.installation.progress() == (0.5, "Fetching: 45 MB"))
+    process = supervisor.installation.process
+    bpy.ops.motionctrl.stop_backend()
+    assert process.poll() is not None
+
+    monkeypatch.setattr(installing, "steps_for", real_steps)
+    monkeypatch.setattr(installing, "PIP", "no-such-package")
+    with pytest.raises(RuntimeError, match=r"Updating pip failed.*no-such-package.*Install again"):
+        bpy.ops.motionctrl.install_backend()
+    assert service.environment.installed() is None
+
+    monkeypatch.setattr(installing, "steps_for", lambda *arguments: real_steps(*arguments)[:1])
+    bpy.ops.motionctrl.install_backend()
+    assert list(service.environment.home().glob("python-*")) == [service.environment.installed()]
+
+
+@pytest.mark.parametrize(
+    ("platform", "gpu", "index"),
+    [
+        ("darwin", None, ""),
+        ("linux", None, "cpu"),
+        ("win32", (8.6, 581), "cu130"),
+        ("linux", (6.1, 581), "cu126"),
+        ("linux", (8.6, 550), "cu126"),
+        ("linux", (8.6, 470), "cpu"),
+        ("win32", (12.0, 572), "cpu"),
+    ],
+)
+def test_the_torch_build_suits_the_card_and_its_driver(addon, platform, gpu, index):
+    assert addon.service.installing.build_for(platform, gpu).index == index
+
+
+def test_a_studios_backend_is_used_when_one_is_chosen(addon, bpy, service, connection, tmp_path):
+    preferences = addon.preferences.preferences()
+    try:
+        preferences.access_file = str(connection)
+        bpy.ops.motionctrl.generate(prompt="walks", seconds=1)
+        addon.core.protocol.Connection(1, "secret", "localhost", "a" * 40).write(tmp_path / "access.json")
+        preferences.access_file = str(tmp_path / "access.json")
+        with pytest.raises(RuntimeError, match="Online Access"):
+            bpy.ops.motionctrl.generate(prompt="walks", seconds=1)
+    finally:
+        preferences.access_file = ""
+    assert len(bpy.data.actions) == 1 and service.supervisor.supervisor.process is None

@@ -30,6 +30,7 @@ DEBIAN_LIBRARIES = [
     "libxrender1",
     "libxxf86vm1",
 ]
+TEST_PACKAGES = ["hypothesis", "imageio-ffmpeg", "msgpack", "pillow", "pytest", "pyzmq"]
 COMMANDS: dict[str, list[str | Path]] = {
     "demo": [ROOT / "scripts" / "demo.py"],
     "test": ["-m", "pytest"],
@@ -64,7 +65,7 @@ def test_on_newest_blender(arguments: list[str]) -> int:
         python = shutil.which("python3.13") or sys.exit("The newest bpy wheel needs python3.13 on the PATH.")
         subprocess.run([python, "-m", "venv", VENV / "newest"], check=True)
     pip: list[str | Path] = [NEWEST_PYTHON, "-m", "pip", "install", "-qq"]
-    subprocess.run([*pip, "--upgrade", "bpy>=5,<6", "hypothesis", "msgpack", "pytest", "pyzmq"], check=True)
+    subprocess.run([*pip, "--upgrade", "bpy>=5,<6", *TEST_PACKAGES], check=True)
     subprocess.run([*pip, "--no-deps", "-e", ROOT], check=True)
     environment = {**os.environ, "MOTIONCTRL_TEST_PYTHON": str(PYTHON)}
     command: list[str | Path] = [NEWEST_PYTHON, "-m", "pytest", "tests/blender", *arguments]

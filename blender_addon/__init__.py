@@ -2,7 +2,7 @@
 
 import bpy
 
-from . import operators, panels, preferences, settings, tasks
+from . import operators, overrides, panels, preferences, settings, tasks
 
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
     (preferences.Preferences, *settings.CLASSES, *operators.CLASSES, *panels.CLASSES)
@@ -13,13 +13,15 @@ def register() -> None:
     _register_classes()
     bpy.types.Scene.motionctrl = bpy.props.PointerProperty(type=settings.Settings)
     bpy.types.Object.motionctrl = bpy.props.PointerProperty(
-        type=settings.Character, override={"LIBRARY_OVERRIDABLE"}
+        type=settings.Character, override=overrides.OVERRIDABLE
     )
+    bpy.app.handlers.save_pre.append(overrides.before_saving)
     tasks.register()
 
 
 def unregister() -> None:
     tasks.unregister()
+    bpy.app.handlers.save_pre.remove(overrides.before_saving)
     del bpy.types.Scene.motionctrl
     del bpy.types.Object.motionctrl
     _unregister_classes()

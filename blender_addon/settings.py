@@ -16,6 +16,7 @@ from .core.body_model import SHAPE_COUNT
 from .core.parts import GROUPS, WHOLE_BODY
 from .core.requests import JOIN_METHODS, MAX_SPEED, PIN_TARGETS
 from .markers import mark_contacts
+from .overrides import overridable
 from .rigging.rig import active_armature
 from .smpl_body import reshape
 
@@ -73,15 +74,7 @@ def actions_property(**options: object) -> EnumProperty:
     return EnumProperty(name="Export", items=items, **options)
 
 
-def _overridable(group: type) -> type:
-    """Let a library override of a linked character hold these properties."""
-    for declared in group.__annotations__.values():
-        is_list = declared.function is CollectionProperty
-        declared.keywords["override"] = {"LIBRARY_OVERRIDABLE", *["USE_INSERTION"] * is_list}
-    return group
-
-
-@_overridable
+@overridable
 class SceneStep(bpy.types.PropertyGroup):
     prompt: StringProperty(name="Prompt")
     seconds: _length()
@@ -92,19 +85,19 @@ class SceneStep(bpy.types.PropertyGroup):
     frame_end: IntProperty()
 
 
-@_overridable
+@overridable
 class MappedBone(bpy.types.PropertyGroup):
     """Its name is the joint's."""
 
     bone: StringProperty(name="Bone")
 
 
-@_overridable
+@overridable
 class Candidate(bpy.types.PropertyGroup):
     action: PointerProperty(type=bpy.types.Action)
 
 
-@_overridable
+@overridable
 class Character(bpy.types.PropertyGroup):
     bones: CollectionProperty(type=MappedBone)  # empty unless the user has corrected the map
     candidates: CollectionProperty(type=Candidate)  # the takes to choose from

@@ -46,3 +46,9 @@ def install_addon(folder: Path) -> ModuleType:
     )
     bpy.ops.wm.read_homefile(use_empty=True)
     return importlib.import_module(ADDON)
+
+
+def leave(status: int = 0) -> None:
+    """End the process at once: the bpy wheel can hang as it shuts down."""
+    sys.stdout.flush()
+    os._exit(status)

@@ -1,6 +1,7 @@
 """Sparse keys for a rig's controls: which points must stay where, and which frames mean something."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -21,8 +22,11 @@ from .solving import Solver
 
 # Metres that a point may stray. Points that a limb hangs from leave it some of its centimetre.
 JOINT_SLACK, SHOULDER_SLACK, BEND_SLACK, TIP_SLACK, KEPT_SLACK = 0.009, 0.006, 0.005, 0.015, 0.0003
+IK_SLACK = 0.0075  # for a knee or an elbow that Blender's solver places
 # For planted feet and the hips over them, by the body's speed in m/s: a stride has fewer keys to spare.
 PACES, PLANTED_SLACKS, HIP_SLACKS = (0.3, 1.5), (0.0012, 0.0033), (0.002, 0.0045)
+# A brisk walk that takes more keys a second than this gets more slack at its feet, and no smooth handles.
+KEY_RATE, NO_WALK_RATE, BRISK_GIVE = 6, 9, 1.7
 STRAIGHTEST = 0.002  # that a knee is taken to stand out, which keeps its sensitivity finite
 TURN_LIMIT, SHIFT_LIMIT = 0.08, 0.04  # radians and metres, for what moves no watched point
 CONTACT_COST, EXTREME_COST = 0.15, 0.6  # of a key there, against 1 elsewhere
@@ -36,14 +40,10 @@ def thinned(
     solver: Solver, values: Values, chosen: list[Channel], clip: Clip, size: float, kept: np.ndarray
 ) -> dict[Channel, Spline]:
     """Splines for the `chosen` channels. `size` is the body's against SMPL's; `kept` frames must hardly change."""
-    controls, dense, values, contacts = (
-        solver.controls,
-        solver.posing(values),
-        dict(values),
-        foot_contacts(clip),
-    )
+    controls, dense, values = solver.controls, solver.posing(values), dict(values)
     unit = controls.figure.scale * controls.figure.pose_scale
     strictness = np.clip(1 / size, 0.5, 1)  # a centimetre is less to a large body
+    feet = dict(zip(LEGS, foot_contacts(clip).T.reshape(2, 2, -1), strict=True))
     pace = smooth(np.linalg.norm(steps(clip.pelvis[:, ::2]), axis=1), max(1, round(clip.fps / 4))) * clip.fps
     hip_slack, planted_slack = (np.interp(pace, PACES, slacks) for slacks in (HIP_SLACKS, PLANTED_SLACKS))
     splines = {}
@@ -52,28 +52,31 @@ def thinned(
             continue
         edges = np.cumsum([0, *(values[channel].shape[1] for channel in own)])
         columns = {channel: slice(*edges[number : number + 2]) for number, channel in enumerate(own)}
-        planted = (
-            contacts.reshape(-1, 2, 2)[:, LEGS.index(part)]
-            if part in LEGS
-            else np.zeros_like(contacts[:, :2])
-        )
+        planted = feet.get(part, np.zeros((2, len(clip)), bool))
+        end_slacks = np.where(planted, planted_slack, JOINT_SLACK)
         points = (
-            _trunk_points(controls, hip_slack)
-            if part == TRUNK
-            else _limb_points(controls, part, np.where(planted.T, planted_slack, JOINT_SLACK))
+            _trunk_points(controls, hip_slack) if part == TRUNK else _limb_points(controls, part, end_slacks)
         )
         slack = np.column_stack([np.where(kept, KEPT_SLACK, allowed) for _, allowed in points])
+        is_tight = slack <= max(HIP_SLACKS)
         goal = Goal(
             clip.fps,
             _positions(points, dense),
-            unit * np.where(slack > max(HIP_SLACKS), slack * strictness, slack),
-            np.concatenate([np.full(values[c].shape[1], _limit(c, unit)) for c in own]),
-            _key_costs(clip, part, planted.any(1)),
+            unit * np.where(is_tight, slack, slack * strictness),
+            np.concatenate([np.full(values[channel].shape[1], _limit(channel, unit)) for channel in own]),
+            _key_costs(clip, part, planted.any(0)),
             LEG_KINK_COST if part in LEGS or kept.any() else KINK_COST,
             makes_up=part != TRUNK,
         )
         watch = partial(_watched, solver, values, columns, points)
-        spline = fit_spline(np.concatenate([values[channel] for channel in own], axis=1), watch, goal)
+        rows = np.concatenate([values[channel] for channel in own], axis=1)
+        spline = fit_spline(rows, watch, goal)
+        if KEY_RATE < len(spline.frames) / clip.seconds < NO_WALK_RATE and not kept.any():
+            looser = np.where(
+                is_tight, np.minimum(BRISK_GIVE * slack, JOINT_SLACK * strictness), slack * strictness
+            )
+            thrifty = replace(goal, tolerances=unit * looser, key_costs=np.sqrt(goal.key_costs), kink_cost=0)
+            spline = fit_spline(rows, watch, thrifty)
         played = spline.played()
         for channel, span in columns.items():
             splines[channel], values[channel] = spline.columns(span), played[:, span]
@@ -135,7 +138,9 @@ def _limb_points(controls: Controls, part: str, slacks: np.ndarray) -> list[Poin
     top, middle = controls.bone_of(limb.top), controls.bone_of(limb.middle)
     end = ik.target if ik else controls.bone_of(limb.end) or middle
     points: list[Point] = [
-        (partial(_ik_middle, controls, part) if ik else _on_bone(top, heads[limb.middle]), JOINT_SLACK),
+        (partial(_ik_middle, controls, part), IK_SLACK)
+        if ik
+        else (_on_bone(top, heads[limb.middle]), JOINT_SLACK),
         (_on_bone(end, heads[limb.end]), slacks[0]),
     ]
     if part in ARMS:

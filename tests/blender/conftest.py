@@ -1,12 +1,11 @@
 """The built zip, installed in the bpy wheel, talking to a real backend. Tests get `bpy` from the fixture."""
 
-import os
 import sys
 import time
 
 import numpy as np
 import pytest
-from sandbox import install_addon
+from sandbox import install_addon, leave
 
 from motionctrl.core.client import Call
 from motionctrl.core.skeleton import NAMES
@@ -113,8 +112,7 @@ def rig_of(bpy):
 def pytest_unconfigure(config):
     """The bpy wheel can hang as it shuts down."""
     if "bpy" in sys.modules and hasattr(config, "exit_status"):
-        sys.stdout.flush()
-        os._exit(config.exit_status)
+        leave(config.exit_status)
 
 
 def pytest_sessionfinish(session, exitstatus):

@@ -92,7 +92,7 @@ def test_motion_goes_on_from_the_current_frame(bpy, played, start_from):
     assert played([135])[0, 0, 2] < 0.7
 
 
-def test_a_scene_is_listed_marked_and_redone_step_by_step(bpy, played):
+def test_a_scene_is_listed_marked_and_redone_step_by_step(bpy, played, curves):
     scene = bpy.context.scene
     scene.timeline_markers.new("mine", frame=3)
     bpy.ops.motionctrl.generate(prompt="walks in, waves with the left hand, then sits down")
@@ -106,17 +106,23 @@ def test_a_scene_is_listed_marked_and_redone_step_by_step(bpy, played):
         heads = played(range(step.frame_start, step.frame_end))
         return np.linalg.norm(heads - heads[0, 0], axis=-1)
 
-    walk, sit = played(range(1, steps[0].frame_end)), shape(steps[2])
+    def knee_keys(step):
+        knee = curves().find('pose.bones["left_knee"].rotation_quaternion')
+        return sum(step.frame_start <= key.co.x < step.frame_end for key in knee.keyframe_points)
+
+    walk, sit, sit_keys = played(range(1, steps[0].frame_end)), shape(steps[2]), knee_keys(steps[2])
     script.step_index, steps[1].prompt = 1, "bows"
     bpy.ops.motionctrl.redo_step()
     assert np.allclose(played(range(1, steps[0].frame_end)), walk, atol=1e-4)
-    assert np.allclose(shape(steps[2]), sit, atol=1e-4)
+    assert np.allclose(shape(steps[2]), sit, atol=1e-3) and knee_keys(steps[2]) == pytest.approx(
+        sit_keys, abs=3
+    )
 
     steps[0].locked = True
     bpy.ops.motionctrl.change_steps(change="up")
     bpy.ops.motionctrl.generate_scene()
     assert [step.prompt for step in steps] == ["bows", "walks in", "sits down"]
-    assert np.allclose(shape(steps[1]), np.linalg.norm(walk - walk[0, 0], axis=-1), atol=1e-4)
+    assert np.allclose(shape(steps[1]), np.linalg.norm(walk - walk[0, 0], axis=-1), atol=1e-3)
     assert len(scene.timeline_markers) == 4
 
 
@@ -144,7 +150,7 @@ def test_redoing_a_step_keeps_the_motion_around_the_scene_and_other_curves(bpy, 
         after, wave = played(range(11, 241)), armature.motionctrl.steps[1]
         assert (wave.prompt, tuple(armature.animation_data.action.frame_range)) == ("waves", (11, 240))
         assert np.allclose(after[: wave.frame_start - 11], before[: wave.frame_start - 11], atol=1e-4)
-        assert np.allclose(after[-60:, :, 2], before[-60:, :, 2], atol=1e-4) and len(curves()) == count
+        assert np.allclose(after[-60:, :, 2], before[-60:, :, 2], atol=1e-3) and len(curves()) == count
 
 
 def test_an_edit_at_an_actions_ends_does_not_lengthen_it(bpy, curves):

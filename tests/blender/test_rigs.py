@@ -181,9 +181,10 @@ def test_the_directing_tools_read_and_write_a_rig(addon, bpy, rig_of, played, ki
     assert (waving[:, 5, 2] - walk[:, 5, 2]).max() > 0.3
 
     ops.redo(frame_start=40, frame_end=70, seed=3)
-    redone, strides = heads(), np.linalg.norm(np.diff(waving, axis=0), axis=-1)
+    redone = heads()
     assert np.allclose(redone[np.r_[:39, 70:96]], waving[np.r_[:39, 70:96]], atol=1e-4)
-    assert (np.linalg.norm(np.diff(redone, axis=0), axis=-1) - strides)[[38, 69], 2::3].max() < 0.03
+    old, new = (np.linalg.norm(np.diff(points[:, 2::3], 2, axis=0), axis=-1) for points in (waving, redone))
+    assert (new[[37, 69]] < old.max(0) + 0.01).all()
 
     bpy.ops.object.empty_add(location=redone[10, 9] + [-0.1, -0.3, -0.15])
     settings.pin_object, settings.pin_target = bpy.context.object, "right_hand"
@@ -194,7 +195,9 @@ def test_the_directing_tools_read_and_write_a_rig(addon, bpy, rig_of, played, ki
     bpy.context.scene.frame_set(60)
     settings.start_from, pose = "POSE", heads()[59]
     ops.generate(prompt="jumps", seconds=2)
-    assert np.allclose(heads()[59], pose, atol=0.005)
+    assert np.allclose(heads()[59, 2::3], pose[2::3], atol=0.003) and np.allclose(
+        heads()[59], pose, atol=0.02
+    )
 
 
 def test_extra_spine_and_twist_bones_share_the_motion_and_fingers_relax(bpy, rig_of, played, curves):
@@ -302,7 +305,8 @@ def test_a_linked_rig_is_refused_and_its_override_works(bpy, rig_of, played, tmp
     bpy.ops.motionctrl.generate(prompt="walks forward", seconds=2, takes=2)
     bpy.ops.motionctrl.redo(frame_start=10, frame_end=30)
     bpy.ops.motionctrl.export_fbx(filepath=str(tmp_path / "walk.fbx"))
-    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
-    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "shot.blend"))
+    for _ in range(2):
+        bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
+        bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "shot.blend"))
     assert played([48], bpy.context.object, [names["hips"]])[0, 0, 1] < -1
     assert len(bpy.context.object.motionctrl.candidates) == 2

@@ -11,7 +11,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 REQUIREMENTS = ("pyzmq==27.3.0", "msgpack==1.2.4")
-PYTHON_VERSIONS = ("3.11", "3.13")  # Blender 4.5 to 5.0, and 5.1 on
+PYTHON_VERSIONS = ("3.11", "3.13", "3.14")  # Blender 4.5 to 5.0; 5.1 on; Linux distributions' builds
 PLATFORM_TAGS = {
     "linux-x64": ("manylinux_2_28_x86_64", "manylinux2014_x86_64"),
     "windows-x64": ("win_amd64",),
@@ -22,7 +22,7 @@ MANIFEST = "blender_manifest.toml"
 
 def fetch_wheels() -> list[Path]:
     """Downloaded once, and kept under build/."""
-    folder = ROOT / "build" / "wheels" / "-".join(REQUIREMENTS).replace("==", "_")
+    folder = ROOT / "build" / "wheels" / "-".join((*REQUIREMENTS, *PYTHON_VERSIONS)).replace("==", "_")
     if not folder.exists():
         partial = folder.with_name("partial")
         shutil.rmtree(partial, ignore_errors=True)

@@ -11,6 +11,8 @@ from .rigging.channels import ROTATIONS, rotation_of
 from .rigging.rig import Rig
 from .rigging.stage import staged
 
+FEW_FRAMES = 20
+
 
 def keyed_frames(rig: Rig, take: Take | None = None) -> np.ndarray:
     return (take or rig.take).keyed_frames(rig.body_bones())
@@ -27,6 +29,8 @@ def read_poses(rig: Rig, frames: Sequence[int], take: Take | None = None) -> np.
     _check_rotation_modes(rig, take)
     with staged(rig.object) as stage:
         stage.play(take)
+        if len(frames) > FEW_FRAMES:
+            stage.keep_only(rig.shown.values())
         return stage.poses(frames, list(rig.shown.values()))
 
 

@@ -121,7 +121,9 @@ def generation(
             new = [range(first + 1, first + len(clip))]
             take = edited_take(rig, find_source(), clip, first, new, style, keep_later=False)
         else:
-            take = new_take(rig, result.name or "Take", clip, first, style)
+            # The model names what it sees first, which says too little of a scene.
+            name = result.name if len(result.steps) == 1 else ", ".join(step.prompt for step in result.steps)
+            take = new_take(rig, name or "Take", clip, first, style)
         recipes.store(take, recipe, result.steps)
         if on_shown and not adds:
             candidates.clear()

@@ -42,7 +42,6 @@ class FlipTake(Undoable):
         (recipe, played), frames = recipes.recall(take.action), reading.whole_range(rig, take)
         show_take(rig, context.scene, take, max(recipe.first, frames[0]), frames[-1])
         list_steps(rig, context.scene, recipe, played)
-        tasks.tell("")
 
 
 class KeepTake(Undoable):

@@ -2,4 +2,4 @@
 
 from . import backend, character, directing, export, main
 
-CLASSES = (*main.CLASSES, *directing.CLASSES, *character.CLASSES, *export.CLASSES, *backend.CLASSES)
+CLASSES = (*main.CLASSES, *export.CLASSES, *directing.CLASSES, *character.CLASSES, *backend.CLASSES)

@@ -1,10 +1,21 @@
-"""The sections for parts, paths, scenes and edits."""
+"""The sections for keys, parts, paths, scenes and edits."""
 
 import bpy
 
 from ..rigging.rig import active_armature
 from ..tasks import state
 from .common import Section, paragraph
+
+
+class MOTIONCTRL_PT_keys(Section, bpy.types.Panel):
+    bl_label = "Keys and Playback"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, settings = self.layout, context.scene.motionctrl
+        layout.row().prop(settings, "key_style", expand=True)
+        layout.prop(settings, "limbs")
+        layout.prop(settings, "show_contacts")
+        layout.prop(settings, "play_result")
 
 
 class MOTIONCTRL_PT_options(Section, bpy.types.Panel):
@@ -127,6 +138,7 @@ class MOTIONCTRL_PT_clips(Section, bpy.types.Panel):
 
 
 CLASSES = (
+    MOTIONCTRL_PT_keys,
     MOTIONCTRL_PT_options,
     MOTIONCTRL_UL_steps,
     MOTIONCTRL_PT_scene,

@@ -5,6 +5,7 @@ import bpy
 from ..layers import has_layer, take_of
 from ..recipes import PROMPT, SEED, has_recipe
 from ..rigging.rig import active_armature
+from ..service.supervisor import supervisor
 from ..settings import candidates_of
 from ..tasks import state
 from .backend import draw_backend_status
@@ -39,7 +40,8 @@ class MOTIONCTRL_PT_main(Sidebar, bpy.types.Panel):
         row.scale_y = 1.5
         if running := state.running:
             row.progress(
-                factor=running.progress, text=f"{running.progress:.0%}" if running.call else "Starting"
+                factor=running.progress,
+                text="Starting" if supervisor.is_starting else f"{running.progress:.0%}",
             )
             row.operator("motionctrl.cancel", icon="CANCEL")
         else:
@@ -92,15 +94,4 @@ class MOTIONCTRL_PT_take(Section, bpy.types.Panel):
             column.operator("motionctrl.add_corrections", icon="NLA")
 
 
-class MOTIONCTRL_PT_keys(Section, bpy.types.Panel):
-    bl_label = "Keys"
-
-    def draw(self, context: bpy.types.Context) -> None:
-        layout, settings = self.layout, context.scene.motionctrl
-        layout.row().prop(settings, "key_style", expand=True)
-        layout.prop(settings, "limbs")
-        layout.prop(settings, "show_contacts")
-        layout.prop(settings, "play_result")
-
-
-CLASSES = (MOTIONCTRL_PT_main, MOTIONCTRL_PT_take, MOTIONCTRL_PT_keys)
+CLASSES = (MOTIONCTRL_PT_main, MOTIONCTRL_PT_take)

@@ -17,7 +17,6 @@ PIP = "pip>=24.1"  # for its plain progress lines
 TORCH = "torch==2.13.0"
 TORCH_INDEX = "https://download.pytorch.org/whl/{}"
 LIBRARIES_MB, ENCODER_MB = 130, 90
-DISK_PER_DOWNLOAD = 4  # bytes needed for each one downloaded, the download included
 FIRST_USE = "import motionctrl; motionctrl.MotionCtrl().generate('walks', seconds=0.5)"
 
 
@@ -26,7 +25,7 @@ class Build:
     """Of PyTorch. On Linux, CUDA's libraries are separate downloads."""
 
     label: str
-    index: str
+    index: str  # empty for PyPI's own
     megabytes: int
     libraries_megabytes: int = LIBRARIES_MB
 
@@ -35,9 +34,13 @@ class Build:
         return self.megabytes + self.libraries_megabytes + ENCODER_MB
 
     @property
+    def disk(self) -> float:
+        """In GB, at the most: unpacked and compiled, beside the downloads."""
+        return 1 + 2.6 * self.download / 1000
+
+    @property
     def sizes(self) -> str:
-        gigabytes = self.download / 1000
-        return f"about {gigabytes:.1f} GB to download, and {DISK_PER_DOWNLOAD * gigabytes:.1f} GB on disk"
+        return f"about {self.download / 1000:.1f} GB to download, and {self.disk:.0f} GB on disk"
 
 
 def build_for(platform: str, gpu: tuple[float, int] | None) -> Build:
@@ -45,7 +48,7 @@ def build_for(platform: str, gpu: tuple[float, int] | None) -> Build:
     if platform == "darwin":
         return Build("Apple silicon", "", 90)
     if gpu is None or gpu[0] < 5 or gpu[1] < 528:
-        return Build("the CPU", "cpu", 190)
+        return Build("the CPU", "", 120) if platform == "win32" else Build("the CPU", "cpu", 190)
     index = "cu130" if gpu[0] >= 7.5 and gpu[1] >= 580 else "cu126"
     if index == "cu126" and gpu[0] >= 10:  # a card too new for the CUDA that its driver allows
         return build_for(platform, None)
@@ -105,7 +108,7 @@ class Installation:
     def __init__(self, build: Build) -> None:
         self.home = environment.home()
         self._remove_all_but(environment.installed())
-        free, needed = shutil.disk_usage(self.home).free / 1e9, DISK_PER_DOWNLOAD * build.download / 1000
+        free, needed = shutil.disk_usage(self.home).free / 1e9, build.disk
         if free < needed:
             raise MotionCtrlError(
                 f"The backend needs {needed:.1f} GB in {self.home}, and {free:.1f} GB are free."

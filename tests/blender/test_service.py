@@ -133,7 +133,7 @@ def test_installing_asks_first_and_can_be_cancelled_and_retried(addon, bpy, serv
         ("linux", (6.1, 581), "cu126"),
         ("linux", (8.6, 550), "cu126"),
         ("linux", (8.6, 470), "cpu"),
-        ("win32", (12.0, 572), "cpu"),
+        ("win32", (12.0, 572), ""),
     ],
 )
 def test_the_torch_build_suits_the_card_and_its_driver(addon, platform, gpu, index):

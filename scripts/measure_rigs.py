@@ -48,7 +48,7 @@ def measure(addon: ModuleType, folder: Path) -> str:
     standing = rig.figure.from_armature(np.array([rig.bones.heads[bones[foot]] for foot in feet])) * [0, 1, 0]
     slides, errors, rates = [], [], []
     for seed, prompt in enumerate((*WALKS, *OTHERS)):
-        played = []
+        played: list[np.ndarray] = []
         for style in ("DENSE", "SPARSE"):
             settings.key_style = style
             if played:

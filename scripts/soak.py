@@ -6,7 +6,7 @@ import random
 import tempfile
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
@@ -27,7 +27,8 @@ def malformed(path: Path, chance: random.Random) -> str:
     connection, junk = read_connection(path), chance.randbytes(chance.randrange(2000))
     signed = [hmac.digest(connection.secret.encode(), junk, "sha256"), junk]
     unfit = Message("edit", "id", {"clip": junk}).frames(connection.secret)
-    with zmq.Context.instance().socket(zmq.DEALER) as socket:
+    socket: zmq.SyncSocket = zmq.Context.instance().socket(zmq.DEALER)
+    with socket:
         socket.linger = 0
         socket.connect(connection.address)
         socket.send_multipart(chance.choice([[junk], [junk, junk], signed, unfit]))
@@ -71,7 +72,8 @@ def main() -> None:
     parser.add_argument("--batch", default="1", help="as for motionctrl serve")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(8) as clients:
-        path, outcomes = Path(scratch, "connection.json"), []
+        path = Path(scratch, "connection.json")
+        outcomes: list[Future[str]] = []
         # Each backend is killed at that share of the run. The last one lives long, to show its memory.
         for share in (0.05, 0.15, 0.25, 1):
             with running_backend(path, "--batch", options.batch) as backend:

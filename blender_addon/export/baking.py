@@ -73,7 +73,8 @@ def _deform_parents(rig: Rig) -> dict[str, str]:
     bones, slack = rig.bones, SAME_PLACE * rig.figure.scale
     names = [name for name in bones.parents if name in bones.deforming]
     heads, tails = (np.array([ends[name] for name in names]) for ends in (bones.heads, bones.tails))
-    directions, parents = rot.normalize(tails - heads), {}
+    directions = rot.normalize(tails - heads)
+    parents: dict[str, str] = {}
 
     def leads_to(name: str, other: str) -> bool:
         while other and other != name:

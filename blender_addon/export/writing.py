@@ -61,7 +61,9 @@ def _takes_of(rig: Rig) -> list[Take]:
         if not is_correction(action)
     ]
     takes = [
-        t for t in takes if t == present or (t.by_bone().keys() & body and t.slot.name_display not in others)
+        t
+        for t in takes
+        if t == present or (t.slot and t.by_bone().keys() & body and t.slot.name_display not in others)
     ]
     if not takes:
         raise MotionCtrlError(f"'{rig.object.name}' has no action to export; generate one first.")

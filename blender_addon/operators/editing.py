@@ -17,7 +17,8 @@ from ..core.parts import WHOLE_BODY, owned_joints
 from ..core.pinning import APPROACH, pinned
 from ..core.requests import Result
 from ..core.skeleton import JOINT, JOINT_COUNT
-from ..keying import Style, edited_take
+from ..keying import Style
+from ..patching import edited_take
 from ..rigging.rig import Rig, scene_fps
 from ..settings import choices
 from ..tasks import Task

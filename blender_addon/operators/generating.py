@@ -17,8 +17,9 @@ from ..core.placement import origin_of, placed
 from ..core.requests import Generate as Request
 from ..core.requests import Result, Step, has_words
 from ..core.skeleton import JOINT_COUNT
-from ..keying import Style, edited_take, new_take
+from ..keying import Style, new_take
 from ..layers import has_layer
+from ..patching import edited_take
 from ..recipes import Recipe
 from ..rigging.rig import Rig, scene_fps
 from ..settings import MAX_SEED, MAX_TAKES, title

@@ -11,7 +11,8 @@ from ..core.clip import concatenate
 from ..core.errors import MotionCtrlError
 from ..core.placement import origin_of, placed
 from ..core.requests import Generate, Result, Split, Step
-from ..keying import Style, edited_take
+from ..keying import Style
+from ..patching import edited_take
 from ..recipes import Recipe
 from ..rigging.rig import Rig, active_armature, checked, scene_fps
 from ..settings import MAX_SEED, choices

@@ -12,7 +12,8 @@ from ..core.errors import MotionCtrlError
 from ..core.names import shortened
 from ..core.skeleton import JOINT_COUNT
 from ..core.travel import in_place, mirrored_in_place
-from ..keying import Style, edited_take
+from ..keying import Style
+from ..patching import edited_take
 from ..rigging.rig import Rig, scene_fps
 from ..settings import MAX_SEED, candidates_of
 from ..tasks import Task

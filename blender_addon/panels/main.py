@@ -64,8 +64,9 @@ class MOTIONCTRL_PT_take(Section, bpy.types.Panel):
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, armature = self.layout, active_armature(context)
+        assert armature
         take, listed = take_of(armature), candidates_of(armature)
-        if has_layer(armature):
+        if take and has_layer(armature):
             layout.label(text=take.action.name, icon="ACTION", translate=False)
         else:
             layout.template_ID(armature.animation_data, "action")

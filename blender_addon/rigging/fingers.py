@@ -20,9 +20,8 @@ def relaxed_fingers(armature: bpy.types.Object, bones: Bones, bone_map: BoneMap,
     for wrist, side in zip(joints("left_wrist", "right_wrist"), ("left_wrist", "right_wrist"), strict=True):
         thumb, fingers = digits_of(bones, shown[side], bone_map.fingers) if side in shown else ([], [])
         palm = figure.rest_direction(wrist, -UP)
-        for digit, curl in [(thumb, THUMB_CURL)] * bool(thumb) + [
-            (finger, FINGER_CURL) for finger in fingers
-        ]:
+        for digit in filter(None, (thumb, *fingers)):
+            curl = THUMB_CURL if digit is thumb else FINGER_CURL
             posed = [armature.pose.bones[name] for name in digit]
             pointing = rot.normalize(bones.heads[digit[-1]] - bones.heads[digit[-2]])
             lacking = np.clip(1 - np.arcsin(np.clip(pointing @ palm, -1, 1)) / curl[:2].sum(), 0, 1)

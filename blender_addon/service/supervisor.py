@@ -69,7 +69,14 @@ class Supervisor:
         if (folder := environment.installed()) is None:
             raise BackendLost("The backend is not running, and not installed yet; press Install Backend.")
         self.stop()
-        command = [environment.python_in(folder), "-m", "motionctrl", "serve", "--parent", str(os.getpid())]
+        command = [
+            str(environment.python_in(folder)),
+            "-m",
+            "motionctrl",
+            "serve",
+            "--parent",
+            str(os.getpid()),
+        ]
         self.process = environment.launch(
             command, self.log, MOTIONCTRL_CONNECTION=self.file, HF_HUB_OFFLINE="1"
         )

@@ -310,3 +310,18 @@ def test_a_linked_rig_is_refused_and_its_override_works(bpy, rig_of, played, tmp
         bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "shot.blend"))
     assert played([48], bpy.context.object, [names["hips"]])[0, 0, 1] < -1
     assert len(bpy.context.object.motionctrl.candidates) == 2
+
+
+def test_an_edit_across_a_switch_from_ik_to_fk_plays_on(bpy, rig_of, played):
+    armature, names = rig_of("rigify")
+    switch, hand = armature.pose.bones["upper_arm_parent.L"], [names["handL"]]
+    bpy.ops.motionctrl.generate(prompt="stands still", seconds=4)
+    for frame, is_fk in ((40, 0.0), (41, 1.0)):
+        switch["IK_FK"] = is_fk
+        switch.keyframe_insert('["IK_FK"]', frame=frame)
+    before = played(range(1, 97), armature, hand)
+    bpy.ops.motionctrl.redo(prompt="waves", parts={"right_arm"}, frame_start=20, frame_end=70)
+    assert np.allclose(played(range(1, 97), armature, hand), before, atol=1e-4)
+    bpy.ops.motionctrl.redo(parts={"left_arm"}, frame_start=20, frame_end=70)
+    after = played(range(1, 97), armature, hand)
+    assert np.allclose(after[70:], before[70:], atol=1e-4) and np.linalg.norm(after[70] - after[69]) < 0.05

@@ -34,8 +34,11 @@ class Call:
         self._socket: zmq.SyncSocket = zmq.Context.instance().socket(zmq.DEALER)
         self._socket.setsockopt(zmq.LINGER, 0)
         if self.connection.server_key:
-            self._socket.curve_publickey, self._socket.curve_secretkey = zmq.curve_keypair()
-            self._socket.curve_serverkey = self.connection.server_key.encode()
+            keys = (*zmq.curve_keypair(), self.connection.server_key.encode())
+            for option, key in zip(
+                (zmq.CURVE_PUBLICKEY, zmq.CURVE_SECRETKEY, zmq.CURVE_SERVERKEY), keys, strict=True
+            ):
+                self._socket.setsockopt(option, key)
         try:
             self._socket.connect(self.connection.address)
         except zmq.ZMQError as error:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from motionctrl import __version__
-from motionctrl.cli import motion, serving, tools
+from motionctrl.cli import corpus, motion, serving, tools
 from motionctrl.core.errors import MotionCtrlError
 
 
@@ -23,6 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     motion.add_commands(commands.add_parser)
     serving.add_commands(commands.add_parser)
+    corpus.add_commands(commands.add_parser)
     tools.add_commands(commands.add_parser)
     options = _parse(parser, list(sys.argv[1:] if arguments is None else arguments), commands.choices)
     try:
@@ -37,6 +38,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _parse(parser: Parser, arguments: list[str], commands: dict[str, Parser]) -> argparse.Namespace:
     """A prompt may stand after options, which argparse allows only for a parser without subcommands."""
-    if arguments and arguments[0] in commands:
+    if arguments and arguments[0] in commands and arguments[0] != "corpus":
         return commands[arguments[0]].parse_intermixed_args(arguments[1:])
     return parser.parse_args(arguments)

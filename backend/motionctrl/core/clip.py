@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from . import rotations as rot
-from .skeleton import MIRRORED, SMPL_PROPORTIONS, Proportions, forward_kinematics
+from .skeleton import MIRRORED, PARENTS, SMPL_PROPORTIONS, Proportions, forward_kinematics
 
 MODEL_FPS = 20.0
 # Turns the clips' Y-up world into the Z-up world of AMASS and Blender, where the rest pose faces -Y.
@@ -93,6 +93,12 @@ class FittedClip(Clip):
     @property
     def proportions(self) -> Proportions:
         return self.body
+
+
+def local_rotations(world: np.ndarray) -> np.ndarray:
+    """A clip's `rotations`, from its `world_matrices`."""
+    local = np.concatenate([world[:, :1], world[:, PARENTS[1:]].swapaxes(2, 3) @ world[:, 1:]], axis=1)
+    return rot.matrix_to_quaternion(local)
 
 
 def concatenate(clips: Sequence[Clip]) -> Clip:

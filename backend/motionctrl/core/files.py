@@ -38,10 +38,10 @@ def write_private(path: Path, text: str) -> None:
         scratch.write_text(text, encoding="utf-8")
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, most_bytes: int = MAX_TEXT_BYTES) -> str:
     try:
-        if path.stat().st_size > MAX_TEXT_BYTES:
-            raise MotionCtrlError(f"{path} is over 1 MiB; split it up.")
+        if path.stat().st_size > most_bytes:
+            raise MotionCtrlError(f"{path} is over {most_bytes >> 20} MiB; split it up.")
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise MotionCtrlError(f"Cannot read {path}: {error.strerror}.") from error

@@ -17,8 +17,8 @@ TOUCHING = 0.025  # m over its standing height
 DROP_SECONDS = 0.15  # over which the pelvis sinks for a long stride
 
 
-def retargeted(clip: Clip, body: Proportions) -> Clip:
-    """The clip on `body`, whose legs are as long as the clip's own.
+def retargeted(clip: Clip, body: Proportions, same_stance: bool = False) -> Clip:
+    """The clip on `body`, whose legs are as long as the clip's own. Wider hips widen the stance, unless `same_stance`.
 
     The first and last frames depend on their poses alone, so loops still close and idle poses still match.
     """
@@ -37,10 +37,9 @@ def retargeted(clip: Clip, body: Proportions) -> Clip:
         pair = slice(2 * side, 2 * side + 2)
         before, after = clip.positions[:, FEET[pair]], copied.positions[:, FEET[pair]]
         # Shins of another length would trace another path, so the ankle keeps its own path under its hip.
-        hip = LIMBS[leg].top
-        after = (
-            after + (copied.positions[:, hip] - after[:, 0] - clip.positions[:, hip] + before[:, 0])[:, None]
-        )
+        hips = HIPS if same_stance else [LIMBS[leg].top]
+        under_hip = (copied.positions[:, hips] - clip.positions[:, hips]).mean(1) + before[:, 0]
+        after = after + (under_hip - after[:, 0])[:, None]
         heel, toe = (after[..., 1] - body.feet_heights[pair]).T
         on_toe = ease((heel - toe) / HEEL_UP - 1) * planted[:, 2 * side + 1]
         gaps = (

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .. import rotations as rot
-from ..clip import Clip, FittedClip
+from ..clip import Clip, FittedClip, local_rotations
 from ..errors import MotionCtrlError
 from ..parts import ARMS, LEGS
 from ..reach import LIMBS
@@ -75,9 +75,8 @@ class Figure:
         )
         for joint in sorted(set(range(len(NAMES))) - set(self.mapped)):
             world[:, joint] = world[:, PARENTS[joint]]
-        local = np.concatenate([world[:, :1], world[:, PARENTS[1:]].swapaxes(2, 3) @ world[:, 1:]], axis=1)
         pelvis = self.from_armature(hips) - world[:, 0] @ self.proportions.offsets[HIPS].mean(0)
-        return FittedClip(rot.matrix_to_quaternion(local), pelvis, fps, self.proportions)
+        return FittedClip(local_rotations(world), pelvis, fps, self.proportions)
 
     def _check_lengths(self, shown: dict[str, str]) -> None:
         size = np.ptp(self.heads[self.mapped], axis=0).max()

@@ -1,0 +1,68 @@
+"""The commands that build a corpus from the user's own motion."""
+
+import argparse
+import os
+from functools import cache, partial
+from pathlib import Path
+
+from motionctrl.cli.common import AddParser, add_command, load_engine
+from motionctrl.core.errors import MotionCtrlError
+from motionctrl.core.files import check_writable
+
+MAX_JOBS = 64
+
+
+def add_commands(add_parser: AddParser) -> None:
+    parser = add_parser("corpus", help="Build a corpus from your own motion, and look it over.")
+    add_own = parser.add_subparsers(required=True, metavar="COMMAND").add_parser
+
+    parser = add_command(add_own, "add", add)
+    parser.add_argument("sources", nargs="+", type=Path, metavar="FILE_OR_FOLDER")
+    parser.add_argument("-o", "--corpus", type=Path, required=True, metavar="DIR", help="made if need be")
+    parser.add_argument(
+        "--captions", type=Path, metavar="CSV", help="columns: file, caption, and start and end"
+    )
+    parser.add_argument(
+        "--keyword", action="append", default=[], help="take only videos whose metadata has one"
+    )
+    parser.add_argument("--blender", metavar="PROGRAM", help="to read FBX and glTF with")
+    parser.add_argument("--jobs", type=int, default=min(os.cpu_count() or 1, 8), help="files read at once")
+
+    parser = add_command(add_own, "report", report)
+    parser.add_argument("corpus", type=Path, metavar="DIR")
+    parser.add_argument("-o", "--output", type=Path, default=Path("corpus.html"), metavar="FILE")
+    parser.add_argument("--force", action="store_true", help="overwrite the report")
+
+
+def add(options: argparse.Namespace) -> None:
+    """Add BVH, FBX, glTF, AMASS and video files to a corpus, or go on after an interruption."""
+    from motionctrl.importing.adding import Adding, files_in
+    from motionctrl.importing.captions import key_of, read_table
+    from motionctrl.importing.store import Store
+
+    if not 1 <= options.jobs <= MAX_JOBS:
+        raise MotionCtrlError(f"--jobs must be between 1 and {MAX_JOBS}, not {options.jobs}.")
+    files, table = (
+        files_in(options.sources, options.corpus),
+        read_table(options.captions) if options.captions else {},
+    )
+    engine = cache(partial(load_engine, options))
+    tally = Adding(Store(options.corpus), engine, table, options.keyword, options.blender, options.jobs).run(
+        files
+    )
+    for path, reason in tally.skipped:
+        print(f"skipped {path}: {reason}")
+    for name in sorted(table.keys() - {key_of(path.name) for path in files}):
+        print(f"no file for the caption of {name!r}")
+    print(f"Added {tally.added} clips, {tally.seconds / 60:.1f} min; {tally.known} files were there already.")
+    if not (tally.added or tally.known):
+        raise MotionCtrlError(f"Nothing was added: {tally.skipped[0][1]}.")
+
+
+def report(options: argparse.Namespace) -> None:
+    """Write one HTML page about a corpus: its sources, its words, and clips that play."""
+    from motionctrl.importing.report import write_report
+
+    check_writable(options.output, options.force)
+    write_report(options.corpus, cache(partial(load_engine, options)), options.output, options.force)
+    print(options.output)

@@ -1,0 +1,1 @@
+"""Bringing a user's own motion into a corpus."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from motionctrl.cli.common import AddParser, add_command, load_engine
 from motionctrl.core.errors import MotionCtrlError
 
-MINUTES = {"tokenizer": 22, "planner": 40, "language": 100}
+MINUTES = {"tokenizer": 22, "planner": 40, "language": 100, "evaluator": 2}
 SUITES = (
     "actions",
     "sides",

@@ -8,115 +8,9 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
-SUBJECTS = (
-    "a person",
-    "the character",
-    "someone",
-    "a man",
-    "a woman",
-    "he",
-    "she",
-    "my character",
-    "the player",
-)
-# Who acts, where and why say nothing about the motion, and the planner must learn to pass over them.
-ROLES = (
-    *("hero", "guard", "girl", "boy", "knight", "NPC", "villain", "kid", "wizard", "tourist", "teacher"),
-    *("detective", "athlete", "soldier", "waiter", "boxer", "dancer", "runner", "gymnast", "actor", "pirate"),
-    *("farmer", "student", "doctor", "worker", "fan", "queen", "thief", "explorer", "coach", "singer"),
-    *("warrior", "traveller", "shopkeeper", "child", "chef", "hiker", "ninja", "zombie", "robot", "cowboy"),
-    *("astronaut", "performer", "host", "customer", "monk"),
-)
-TRAITS = (
-    *(
-        "young",
-        "tall",
-        "tired",
-        "nervous",
-        "cheerful",
-        "brave",
-        "bored",
-        "curious",
-        "friendly",
-        "excited",
-        "angry",
-    ),
-    *(
-        "sad",
-        "happy",
-        "scared",
-        "proud",
-        "sleepy",
-        "old",
-        "shy",
-        "calm",
-        "worried",
-        "grumpy",
-        "wounded",
-        "eager",
-    ),
-)
-SETTINGS = (
-    *("in the kitchen", "at the station", "on stage", "in the park", "outside", "in the arena", "at the gym"),
-    *(
-        "in the office",
-        "in the forest",
-        "near the gate",
-        "at the party",
-        "in the hall",
-        "on the beach",
-        "at night",
-    ),
-    *(
-        "for the cutscene",
-        "for a game",
-        "with a smile",
-        "as the music starts",
-        "when the bell rings",
-        "again",
-    ),
-    *("after a long day", "in front of everyone", "without a word", "during practice", "at last", "suddenly"),
-    *(
-        "for his friends",
-        "for her little brother",
-        "by the window",
-        "next to the table",
-        "in the rain",
-        "in class",
-    ),
-    *("lost in thought", "out of habit", "to show off", "in the training yard", "for the camera", "on cue"),
-    *(
-        "during the match",
-        "at the wedding",
-        "in the boss fight",
-        "to pass the time",
-        "with confidence",
-        "in anger",
-    ),
-)
-OPENINGS = (
-    *(
-        "startled",
-        "exhausted",
-        "smiling",
-        "furious",
-        "relieved",
-        "without warning",
-        "hearing a noise",
-        "on cue",
-    ),
-    *(
-        "seeing her friend",
-        "spotting the enemy",
-        "after the show",
-        "in the final scene",
-        "at the signal",
-        "bored",
-    ),
-)
-REQUESTS = ("make the character", "make him", "have her", "I want them to", "please", "now")
 _IRREGULAR = {"have": ("has", "having"), "lie": ("lies", "lying"), "die": ("dies", "dying")}
 _KEEPS_ITS_END = ("tiptoe", "agree", "disagree", "flee", "tee")
+_CARRIERS = ("walk_", "run_", "sit_", "strafe_")
 
 
 @dataclass(frozen=True)
@@ -126,7 +20,9 @@ class Action:
     say: list[str]
     title: str | None = None
     caption: str | None = None
+    unless: str | None = None
     plain: bool = False
+    neutral: bool = False
     once: bool = False
     weight: float = 1.0
     follows_on: Sequence[str] = ()
@@ -139,18 +35,27 @@ class Action:
     @property
     def combines(self) -> bool:
         """Whether it is two things at once."""
-        return any("while" in line for line in self.say) and self.key.startswith(("walk_", "run_", "sit_"))
+        return any("while" in line for line in self.say) and self.key.startswith(_CARRIERS)
 
     def wordings(self, count: int) -> list[str]:
         """Up to `count` different captions, the same ones on every call."""
         chance = random.Random(self.key)
-        drawn = (_dress(_choose(chance.choice(self.say), chance), chance) for _ in range(2 * count))
+        drawn = (_dress(_choose(chance.choice(self.say), chance), self.neutral, chance) for _ in range(2 * count))
         return list(dict.fromkeys([self.name, _conjugate(self.say[0], "base"), *drawn]))[:count]
 
 
 @cache
+def _table(name: str) -> dict:
+    return tomllib.loads(files(__package__).joinpath(f"{name}.toml").read_text(encoding="utf-8"))
+
+
 def _catalogue() -> dict:
-    return tomllib.loads(files(__package__).joinpath("actions.toml").read_text(encoding="utf-8"))
+    return _table("actions")
+
+
+def sightings(key: str, take: str, mirrored: bool) -> list[list[float]]:
+    """The spans, in seconds, in which the take was seen to show the action."""
+    return _table("sightings").get(key, {}).get(f"{take} mirrored" if mirrored else take, [])
 
 
 @cache
@@ -181,25 +86,28 @@ def _choose(pattern: str, chance: random.Random) -> str:
     return " ".join(pattern.split())
 
 
-def _dress(phrase: str, chance: random.Random) -> str:
+def _dress(phrase: str, neutral: bool, chance: random.Random) -> str:
     """A verb phrase as a bare command, a request, a label or a sentence."""
+
+    def sometimes(share: float, pattern: str) -> str:
+        return pattern if chance.random() < share else ""
+
     if "~" not in phrase:
-        return phrase
-    article = chance.choice(("the", "the", "a"))
-    trait = f"{chance.choice(TRAITS)} " if chance.random() < 0.35 else ""
-    role = f"{article} {trait}{chance.choice(ROLES)}"
-    subject, stop = role if chance.random() < 0.6 else chance.choice(SUBJECTS), chance.choice((".", ""))
-    subject = f"{chance.choice(OPENINGS)}, {subject}" if chance.random() < 0.2 else subject
-    phrase += f" {chance.choice(SETTINGS)}" if chance.random() < 0.25 else ""
+        return _choose(f"{phrase} {sometimes(0.15, '$tag')}", chance)
+    trait, role = ("$look", "$role") if neutral else ("($look|$mood|$mood)", "($role|$role|$role|$role|$creature)")
+    subject = sometimes(0.65, f"(the|the|a) {sometimes(0.45, trait)} {role}") or "$subject"
+    subject = sometimes(0.22, "$opening, " if neutral else "($opening|$mood), ") + subject
+    phrase += sometimes(0 if neutral else 0.1, " $moodily") + sometimes(0.33, " $setting")
+    base, third, participle = (_conjugate(phrase, form) for form in ("base", "third person", "participle"))
     forms = {
-        _conjugate(phrase, "base"): 4,
-        _conjugate(phrase, "third person"): 4,
-        _conjugate(phrase, "participle"): 2,
-        f"{subject} {_conjugate(phrase, 'third person')}{stop}": 7,
-        f"{subject} is {_conjugate(phrase, 'participle')}{stop}": 1,
-        f"{chance.choice(REQUESTS)} {_conjugate(phrase, 'base')}{stop}": 1,
+        base: 4,
+        third: 4,
+        participle: 2,
+        f"{subject} {third}(.|)": 9,
+        f"{subject} is {participle}(.|)": 1,
+        f"$request {base}(.|)": 1,
     }
-    return chance.choices(list(forms), list(forms.values()))[0]
+    return _choose(chance.choices(list(forms), list(forms.values()))[0], chance)
 
 
 def _conjugate(phrase: str, form: str) -> str:
@@ -214,7 +122,7 @@ def _conjugate(phrase: str, form: str) -> str:
 def _third_person(verb: str) -> str:
     if re.search("[^aeiou]y$", verb):
         return f"{verb[:-1]}ies"
-    return f"{verb}es" if re.search("(s|sh|ch|x|o)$", verb) else f"{verb}s"
+    return f"{verb}es" if re.search("(s|sh|ch|x|o|z)$", verb) else f"{verb}s"
 
 
 def _participle(verb: str) -> str:

@@ -84,6 +84,15 @@ class Body:
         travel = self.clip.pelvis[end - 1] - self.clip.pelvis[start]
         return rot.rotate(rot.about_y(-np.radians(self.heading[start])), travel)
 
+    def right_hand_share(self, start: int, end: int) -> float:
+        """Of the distance that both hands cover."""
+        covered = self.hand_speeds[:, start:end].sum(1) + 1e-6
+        return float(covered[RIGHT] / covered.sum())
+
+    def is_right_handed(self, start: int, end: int) -> bool:
+        """True of both a clip and its mirror image where the hands are about as busy."""
+        return self.right_hand_share(start, end) > 0.465
+
     def turned(self, start: int, end: int) -> float:
         """Degrees to the right."""
         return float(self.heading[start] - self.heading[end - 1])

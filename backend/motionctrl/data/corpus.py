@@ -10,6 +10,8 @@ from motionctrl.core.amass import read_amass
 from motionctrl.core.clip import MODEL_FPS, Clip
 from motionctrl.core.errors import MotionCtrlError
 
+SHORTEST_CAPTIONED = 1.0  # s
+
 
 @dataclass(frozen=True)
 class Caption:
@@ -30,6 +32,30 @@ class Take:
 
     def read(self) -> Clip:
         return read_amass(self.path).resampled(MODEL_FPS)
+
+
+@dataclass(frozen=True)
+class CaptionedClip:
+    """A span of a take, and all that people wrote about it."""
+
+    take: str
+    clip: Clip
+    texts: list[str]
+
+
+def captioned_clips(folder: Path, split: str) -> list[CaptionedClip]:
+    found = []
+    for take in read_corpus(folder, split):
+        spans = defaultdict(list)
+        for caption in take.captions:
+            if caption.kind == "human":
+                spans[caption.start, caption.end].append(caption.text)
+        if spans:
+            clip = take.read()
+            found += [CaptionedClip(take.name, clip[a:z], texts) for (a, z), texts in spans.items()]
+    if not (found := [item for item in found if item.clip.seconds >= SHORTEST_CAPTIONED]):
+        raise MotionCtrlError(f"{folder} has no human captions in the split '{split}'.")
+    return found
 
 
 def read_corpus(folder: Path, split: str) -> list[Take]:

@@ -6,18 +6,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from motionctrl.data.actions import Action, actions
-from motionctrl.data.body import LEFT, RIGHT, Body
+from motionctrl.data.body import Body
 from motionctrl.data.labels import Source
 from motionctrl.data.rules import active
 from motionctrl.data.windows import LONGEST, SHORTEST, Window, frames, trimmed
 from motionctrl.model.sides import first_side, right_first
 
-SHARES = {"action": 0.68, "human": 0.16, "model": 0.16}
+SHARES = {"action": 0.68, "human": 0.24, "model": 0.08}
 WORDINGS = 420  # of an action of weight 1
 FOLLOW_ON_WEIGHT = 0.18
 LED_IN_WEIGHT = 0.35
 # A window that is off the floor is kept only with a caption that says why.
 EXPLAINS_HEIGHT = re.compile(r"climb|stair|ladder|swim|stroke|ledge|hangs? (from|on)|steps? (up|down|on)")
+# A title that lists several actions says nothing of any one slice of a long take, nor does a calibration's.
+UNPLACEABLE_TITLE = re.compile(r"^[^[]*,[^[]*,|^(motorcycle|range of motion)|calibration|^\s*\[", re.IGNORECASE)
+ONE_HAND = re.compile(r"^(?!.*\bleft\b).*\bright (hand|arm)")
+ONE_TURN = re.compile(r"^(?!.*\b(left|counter))(.*\bturn\w* (to (the|his|her|their) )?right|.*\bclockwise circle)")
 
 
 @dataclass
@@ -82,6 +86,8 @@ def _caption_examples(sources: list[Source]) -> dict[str, list[Example]]:
             if whole[1] - whole[0] < frames(SHORTEST):
                 continue
             windows = active(body) if caption.kind == "model" else [trimmed(body.effort, *whole)]
+            if caption.kind == "model" and len(windows) > 1 and UNPLACEABLE_TITLE.search(source.title):
+                continue
             for start, end in windows:
                 end = min(end, start + frames(LONGEST))
                 grounded = not body.aloft[start:end].any() or EXPLAINS_HEIGHT.search(caption.text)
@@ -101,10 +107,13 @@ def _caption_examples(sources: list[Source]) -> dict[str, list[Example]]:
 
 def _faces_right(source: Source, body: Body, text: str, start: int, end: int) -> bool:
     """Of a take and its mirror image, keep the one whose named side, or else busier hand, is the right."""
-    if side := first_side(text):
-        return source.mirrored == (side == "left")
-    busy = body.hand_speeds[:, start:end].mean(1)
-    return bool(1.15 * busy[RIGHT] > busy[LEFT])
+    if not (side := first_side(text)):
+        return body.is_right_handed(start, end)
+    # Annotators sometimes name the side as they see it on the screen. Those captions are dropped.
+    asked = right_first(text)
+    wrong_hand = ONE_HAND.search(asked) and body.right_hand_share(start, end) < 0.42
+    wrong_turn = ONE_TURN.search(asked) and body.turned(start, end) < -45
+    return source.mirrored == (side == "left") and not (wrong_hand or wrong_turn)
 
 
 def _scale(examples: list[Example], total: float) -> list[Example]:

@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass, field
 
 from motionctrl.core.clip import Clip
-from motionctrl.data.actions import Action, actions, is_stylised
+from motionctrl.data.actions import Action, actions, is_stylised, sightings
 from motionctrl.data.body import Body
 from motionctrl.data.corpus import Caption
 from motionctrl.data.rules import RULES
-from motionctrl.data.windows import LONGEST, SHORTEST, Window, frames
+from motionctrl.data.windows import LONGEST, SHORTEST, Window, frames, slices
 
 OFF_FLOOR_RULES = ("climb_up", "climb_down")
 
@@ -27,6 +27,8 @@ class Source:
 
     def may_show(self, action: Action, window: Window) -> bool:
         """Whether the title or a human caption vouches for the action, where it needs that."""
+        if action.unless and re.search(action.unless, f"{self.title} {self.name}", re.IGNORECASE):
+            return False
         if _title_fits(action, self.title):
             return True
         middle = sum(window) // 2
@@ -39,15 +41,17 @@ def label(source: Source, keys: list[str] | None = None) -> None:
     body = Body(source.clip[:])  # a view, so that the source keeps no cached poses
     for action in map(actions().__getitem__, keys or actions()):
         worth_a_look = keys or action.caption or _title_fits(action, source.title)
-        if action.rule == "made" or not worth_a_look:
-            continue
+        found = RULES[action.rule](body) if action.rule in RULES and worth_a_look else []
         windows = [
             (start, end)
-            for start, end in dict.fromkeys(RULES[action.rule](body))
+            for start, end in dict.fromkeys(found)
             if frames(SHORTEST) <= end - start <= frames(LONGEST)
             and (keys or source.may_show(action, (start, end)))
             and (action.rule in OFF_FLOOR_RULES or not body.aloft[start:end].any())
         ]
+        for first, last in [] if keys else sightings(action.key, source.name, source.mirrored):
+            span = frames(first), min(frames(last), body.frames)
+            windows += [span] if action.once else slices(*span)
         if windows:
             source.labels[action.key] = windows
 

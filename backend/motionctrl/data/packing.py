@@ -17,11 +17,9 @@ from motionctrl.data.examples import choose_examples
 from motionctrl.data.labels import Source, label
 from motionctrl.data.synthesis import Synthesis
 from motionctrl.model import humo, plan
-from motionctrl.model.device import has_fast_bfloat16
 from motionctrl.model.text import TextEncoder, sentence_vectors
 
 KEPT_WORDS = 20  # word vectors a text; its sentence vector still covers all of it
-TEXT_BATCH = 256
 
 
 @dataclass
@@ -115,18 +113,8 @@ def pack(sources: list[Source], device: torch.device) -> TrainingSet:
 
 
 def _encode_texts(texts: list[str], device: torch.device) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-    encoder = TextEncoder(device)
-    order = torch.tensor([len(text) for text in texts]).argsort()
-    words, counts, sentences = [], [], []
-    for batch in tqdm(order.split(TEXT_BATCH), desc="reading captions"):
-        with torch.autocast(device.type, torch.bfloat16, enabled=has_fast_bfloat16(device)):
-            vectors, mask = encoder([texts[index] for index in batch])
-        sentences.append(sentence_vectors(vectors.float(), mask).half().cpu())
-        words.append(vectors[:, :KEPT_WORDS][mask[:, :KEPT_WORDS]].half().cpu())
-        counts.append(mask[:, :KEPT_WORDS].sum(1).cpu())
-    count, back = torch.cat(counts), order.argsort()
-    return (
-        torch.cat(words),
-        torch.stack([count.cumsum(0) - count, count], dim=1)[back],
-        torch.cat(sentences)[back],
-    )
+    whole = TextEncoder(device).words_of(texts)
+    kept = [words[:KEPT_WORDS] for words in whole]
+    counts = torch.tensor([len(words) for words in kept])
+    sentences = torch.stack([sentence_vectors(words.float()).half() for words in whole])
+    return torch.cat(kept), torch.stack([counts.cumsum(0) - counts, counts], dim=1), sentences

@@ -69,6 +69,12 @@ def lingering(clip: Clip, seconds: float) -> Clip:
     return clip.sampled(times, clip.fps)
 
 
+def accented(clip: Clip, frame: int, hold: int) -> Clip:
+    """The clip slowed almost to a stop at `frame`, for `hold` frames more."""
+    times = np.concatenate([np.arange(frame), frame + np.linspace(-0.2, 0.3, hold + 1), np.arange(frame + 1, len(clip))])
+    return clip.sampled(times, clip.fps)
+
+
 def exaggerated(clip: Clip, factor: float, still_frame: int | None = None) -> Clip:
     """The clip's quick to-and-fro made `factor` times as wide, leaving `still_frame` as it is."""
     rotations = rot.continuous(clip.rotations)

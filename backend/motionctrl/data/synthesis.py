@@ -3,18 +3,19 @@
 import random
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 
-from motionctrl.core.blending import mix
+from motionctrl.core.blending import chained, mix
 from motionctrl.core.clip import Clip, concatenate
+from motionctrl.core.signals import smooth
 from motionctrl.core.skeleton import joints
 from motionctrl.data import splicing
 from motionctrl.data.actions import actions
-from motionctrl.data.body import RIGHT, Body
+from motionctrl.data.body import RIGHT, Body, size
 from motionctrl.data.labels import Source, label
-from motionctrl.data.rules.gestures import ARM_ACTIONS
+from motionctrl.data.rules.gestures import ARM_ACTIONS, wiggles
 from motionctrl.data.windows import LONGEST, frames, runs
 from motionctrl.model.parts import PARTS
 
@@ -40,7 +41,11 @@ CYCLES = (
         "push_ups",
         "crawl",
     ),
+    *("army_crawl", "sneak", "crouch_walk", "limp", "march", "carry", "catwalk"),
+    *("zombie_walk", "sad_walk", "happy_walk", "angry_walk", "proud_walk"),
 )
+# Short idles, which are drawn out by playing them to and fro.
+IDLES = ("aim", "sword_idle", "channel_spell", "meditate", "exhausted", "guard")
 REPEATS = {
     "jump_twice": ("jump_up", (2,)),
     "jump_thrice": ("jump_up", (3,)),
@@ -55,7 +60,8 @@ REVERSED = {
     **{f"steps_back_{count}": f"steps_forward_{count}" for count in (1, 2, 3)},
 }
 SEQUENCES = {"lie_down": ("crouch", "sink_to_lie"), "get_up": ("rise_from_lying", "uncrouch")}
-POSTURES = ("crouch", "kneel", "lie_down", "sit_on_floor", "balance", "lean_forward", "knee_up", "fall")
+COUNTED_STEPS = [f"steps_forward_{count}" for count in range(1, 6)]
+POSTURES = ("crouch", "kneel", "lie_down", "sit_on_floor", "balance", "lean_forward", "knee_up", "fall", "cower")
 # The arm action, and what the rest of the body does meanwhile.
 COMBINED = {
     **{key: (key, "idle") for key in ARM_ACTIONS},
@@ -63,6 +69,22 @@ COMBINED = {
     **{f"sit_{key}": (key, "sitting") for key in ("wave", "clap")},
     "run_wave": ("wave", "jog"),
 }
+# Actions whose arms go on above another's legs.
+CARRIED = {
+    "walk_aim": ("aim", "walk_forward"),
+    "run_aim": ("aim", "jog"),
+    "strafe_aim": ("aim", "sidestep"),
+    "walk_text": ("text", "walk_slowly"),
+    "walk_phone": ("phone", "walk_forward"),
+    "walk_talk": ("talk", "walk_forward"),
+    "sit_type": ("keyboard", "sitting"),
+    "sit_drive": ("steer", "sitting"),
+    "sit_eat": ("eat", "sitting"),
+    "sit_drink": ("drink", "sitting"),
+    "sit_talk": ("talk", "sitting"),
+}
+# The body's signal that swings in each, and the degrees that the swing is widened to.
+HEAD_GESTURES = {"nod": ("chin", 26), "shake_head": ("gaze", 50)}
 # The corpus's waves and claps are so small that they hardly read from a distance.
 WIDENED = {"wave": (1.0, 1.6), "wave_both": (1.0, 1.3), "clap": (1.5, 2.6)}
 # What comes before an action in a long sequence. One forward gait flows into another with no stop, and
@@ -70,6 +92,7 @@ WIDENED = {"wave": (1.0, 1.6), "wave_both": (1.0, 1.3), "clap": (1.5, 2.6)}
 GAITS = ("walk_forward", "jog", "walk_forward", "run_forward")
 STOPS = ("walk_stop", "walk_stop", "walk_stop", "run_stop")
 RISES = ("stand_up", "uncrouch")
+ARMS = joints(*PARTS["left_arm"], *PARTS["right_arm"])
 RARE = 12  # takes; actions with fewer also come faster and slower
 TRIES = 6  # for each clip wanted
 
@@ -86,36 +109,64 @@ class Synthesis:
             self._shelve(take)
 
     def run(self) -> list[Source]:
+        self._accent_punches()
+        self._make("throw", 24, ["throw"], lambda clip: splicing.at_speed(clip, self.chance.uniform(1, 1.25)))
         self._vary_speeds()
         self._make_postures()
         self._make_travel()
         self._make_repeats()
         self._make_gestures()
+        self._make_head_gestures()
         self._make_lead_ins()
         return self.made
 
+    def _accent_punches(self) -> None:
+        """A real punch is at full reach for one frame, which a model blurs away. These replace them."""
+        for key in ("punch", "hook", "uppercut"):
+            first = len(self.made)
+            self._make(key, 60 if key == "punch" else 8, [key], _with_impact_held)
+            self.library.pop(key, None)
+            for source in self.takes:
+                source.labels.pop(key, None)
+            for source in self.made[first:]:
+                self._shelve(source)
+
     def _vary_speeds(self) -> None:
         for key in [key for key, takes in self.library.items() if len(takes) < RARE]:
-            self._make(key, 10, [key], lambda clip: splicing.at_speed(clip, self.chance.uniform(0.88, 1.15)))
+            if sum(map(len, self.library[key].values())) < 3 * RARE:
+                self._make(key, 8, [key], lambda clip: splicing.at_speed(clip, self.chance.uniform(0.88, 1.15)))
 
     def _make_postures(self) -> None:
         self._make(["kneel"], 30, ["lunge", "idle"], _kneel_from_lunge)
         self._make(["bow"], 40, ["lean_forward", "idle"], _bow_from_lean)
+        self._make("hit", 16, ["fall"], self._recoil)
+        for key in IDLES:
+            self._make(key, 10, [key], lambda clip: splicing.to_and_fro(clip, frames(self.chance.uniform(3, 6))))
         for key, parts in SEQUENCES.items():
             self._make(
                 key, 30, list(parts), lambda first, second: splicing.spliced(first, second, 1.0, 1.0, 0.17)
             )
+        self._make(COUNTED_STEPS, 260, ["walk_start", "walk_stop"], self._short_walk)
         for key, forward in REVERSED.items():
             self._make(key, 20, [forward], splicing.backwards)
         for key in POSTURES:
             self._make(key, 40, [key], lambda clip: splicing.lingering(clip, self.chance.uniform(0.8, 2.5)))
 
+    def _recoil(self, fall: Clip) -> Clip:
+        """The blow that starts a fall, and a slower way back."""
+        struck = splicing.at_speed(fall[: self.chance.randrange(6, 10)], self.chance.uniform(1.0, 1.3))
+        back = splicing.at_speed(splicing.backwards(struck), self.chance.uniform(0.4, 0.55))
+        clip = concatenate([splicing.to_and_fro(struck[:1], 4), struck, back])
+        return splicing.lingering(splicing.softened(clip, [4 + len(struck)]), 0.4)
+
+    def _short_walk(self, start: Clip, stop: Clip) -> Clip | None:
+        opening = start[: self.chance.randrange(len(start) // 3, len(start) + 1)]
+        return splicing.spliced(opening, stop[self.chance.randrange(len(stop) * 2 // 3) :], 0.5, 0.5, 0.085)
+
     def _make_travel(self) -> None:
-        counted = [f"steps_forward_{count}" for count in range(1, 6)]
-        for key in counted[1:3]:
-            self._make(counted, 30, [key], lambda clip: splicing.looped(clip, 0, 0.12))
         for key in CYCLES:
-            self._make(key, 40, [key], lambda clip: splicing.looped(clip, self.chance.uniform(3.5, 7)))
+            self._make(key, 30, [key], lambda clip: splicing.looped(clip, self.chance.uniform(3.5, 7)))
+        self._make("hurt_run", 12, ["hurt_run"], lambda cycle: reduce(chained, [cycle] * self.chance.randrange(4, 8)))
         for key, straight in (("walk_circle", "walk_forward"), ("run_circle", "jog")):
             self._make(key, 40, [straight], self._circle)
 
@@ -138,6 +189,13 @@ class Synthesis:
                     key, count, [carrier], lambda body, g=gesture, f=found: self._graft_arms(body, g, f)
                 )
         self._make("walk_look_around", 70, ["walk_forward", "look_around"], self._graft_head)
+        for key, needs in CARRIED.items():
+            self._make(key, 24, [*needs[::-1]], _carrying)
+
+    def _make_head_gestures(self) -> None:
+        for key, (signal, degrees) in HEAD_GESTURES.items():
+            if found := [swing for take in self.takes for swing in _head_swings(take, signal, degrees)]:
+                self._make(key, 30, ["idle"], lambda body, f=found: _with_head_of(body, self.chance.choice(f)))
 
     def _graft_arms(self, body: Clip, key: str, gestures: list[list[tuple[Clip, Clip]]]) -> Clip | None:
         shows, both = ARM_ACTIONS[key]
@@ -179,7 +237,7 @@ class Synthesis:
             action, flows = actions()[key], self._goes_forward(key)
             leads = [*(GAITS if flows else STOPS), *(() if action.follows_on else RISES)]
             for lead in leads if action.weight >= 1 else leads[:2]:
-                self._make(key, 5, [lead, key], partial(join, flows=flows and lead in GAITS), led_in=True)
+                self._make(key, 5 if action.weight >= 0.5 else 2, [lead, key], partial(join, flows=flows and lead in GAITS), led_in=True)
 
     def _goes_forward(self, key: str) -> bool:
         samples = [clips[0][:] for clips in list(self.library[key].values())[:8]]
@@ -225,9 +283,34 @@ class Synthesis:
             self.library[key][source.name] += [source.clip[start:end] for start, end in windows]
 
 
-def _with_arms_of(clip: Clip, idle: Clip) -> Clip:
-    arms = joints(*PARTS["left_arm"], *PARTS["right_arm"])
-    return mix(clip, splicing.to_and_fro(idle, len(clip)), np.ones(len(clip)), arms)
+def _with_arms_of(clip: Clip, other: Clip) -> Clip:
+    return mix(clip, splicing.to_and_fro(other, len(clip)), np.ones(len(clip)), ARMS)
+
+
+def _carrying(body: Clip, arms: Clip) -> Clip | None:
+    return _with_arms_of(body, arms) if body.seconds > 2.5 else None
+
+
+def _with_head_of(body: Clip, gesture: Clip) -> Clip:
+    return splicing.grafted(body[: len(gesture) + 6], gesture, joints("neck", "head"), 2, 0.3, 0.4)
+
+
+def _head_swings(take: Source, signal: str, degrees: float) -> Iterator[Clip]:
+    """A listener's nods or shakes of the head, widened."""
+    if not take.title.startswith("gestic listen"):
+        return
+    body = Body(take.clip[:])
+    ripples = {name: getattr(body, name) - smooth(getattr(body, name), 6) for name in ("chin", "gaze")}
+    for start, end in runs(wiggles(getattr(body, signal), 0.8), 1.2):
+        span = slice(max(0, start - 4), min(end + 4, start + frames(2.6)))
+        widths = {name: np.ptp(ripple[span]) for name, ripple in ripples.items()}
+        if widths[signal] > max(4, 0.62 * sum(widths.values())):
+            yield splicing.exaggerated(take.clip[span], degrees / widths[signal])
+
+
+def _with_impact_held(punch: Clip) -> Clip:
+    fist = Body(punch).hands[RIGHT]
+    return splicing.accented(punch, int((size(fist[:, ::2]) + 0.3 * fist[:, 1]).argmax()), 3)
 
 
 def _kneel_from_lunge(lunge: Clip, idle: Clip) -> Clip:

@@ -6,15 +6,18 @@ import torch
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from tokenizers import Tokenizer
 from torch.nn.functional import normalize
+from tqdm import tqdm
 from transformers import BertModel
 from transformers.utils import logging
 
 from motionctrl.core.errors import MotionCtrlError
+from motionctrl.model.device import autocast
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 FILES = ["config.json", "tokenizer.json", "model.safetensors"]
 TEXT_WIDTH = 384
 MAX_TOKENS = 128
+TEXT_BATCH = 128
 
 
 def encoder_folder() -> Path:
@@ -46,7 +49,17 @@ class TextEncoder:
         mask = torch.tensor([text.attention_mask for text in encoded], device=self.device)
         return self.network(input_ids=ids, attention_mask=mask).last_hidden_state, mask.bool()
 
+    def words_of(self, texts: list[str]) -> list[torch.Tensor]:
+        """Each of many texts' (tokens, 384) word vectors, in half precision on the CPU."""
+        order = torch.tensor([len(text) for text in texts]).argsort()
+        words: list[torch.Tensor] = []
+        for batch in tqdm(order.split(TEXT_BATCH), desc="reading captions"):
+            with autocast(self.device):
+                vectors, mask = self([texts[index] for index in batch])
+            words += vectors[mask].half().cpu().split(mask.sum(1).tolist())
+        return [words[index] for index in order.argsort().tolist()]
 
-def sentence_vectors(words: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+
+def sentence_vectors(words: torch.Tensor, mask: torch.Tensor | None = None) -> torch.Tensor:
     """The mean word vector, scaled so that its numbers are of size 1."""
-    return normalize((words * mask[..., None]).sum(-2), dim=-1) * TEXT_WIDTH**0.5
+    return normalize((words if mask is None else words * mask[..., None]).sum(-2), dim=-1) * TEXT_WIDTH**0.5

@@ -68,10 +68,8 @@ class LanguageStage(Stage):
     def losses(self, progress: float) -> dict[str, torch.Tensor]:
         return self._losses(*self.sets[0])
 
-    def validate(self) -> dict[str, float]:
-        with torch.random.fork_rng():
-            torch.manual_seed(0)
-            return {name: loss.item() for name, loss in self._losses(*self.sets[1]).items()}
+    def validation_losses(self) -> dict[str, torch.Tensor]:
+        return self._losses(*self.sets[1])
 
     def _losses(
         self, sampler: WindowSampler, latents: torch.Tensor, names: torch.Tensor

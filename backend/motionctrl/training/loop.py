@@ -16,7 +16,7 @@ from tqdm import tqdm
 
 from motionctrl.core.errors import MotionCtrlError
 from motionctrl.core.files import replacing
-from motionctrl.model.device import has_fast_bfloat16
+from motionctrl.model.device import autocast, has_fast_bfloat16
 from motionctrl.model.stored import StoredModel
 from motionctrl.training.curves import plot_curves
 from motionctrl.training.muon import Muon
@@ -37,7 +37,7 @@ class Run:
     compile: bool = False
 
     def autocast(self) -> torch.autocast:
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=has_fast_bfloat16(self.device))
+        return autocast(self.device)
 
     def compiled(self, function: Callable[..., Any]) -> Callable[..., Any]:
         return torch.compile(function, dynamic=False) if self.compile else function
@@ -54,8 +54,14 @@ class Stage(nn.Module):
         """The named losses of one random batch; `progress` runs from 0 to 1."""
         raise NotImplementedError
 
-    def validate(self) -> dict[str, float]:
+    def validation_losses(self) -> dict[str, torch.Tensor]:
         raise NotImplementedError
+
+    def validate(self) -> dict[str, float]:
+        """Scores on the same batch of `val` every time."""
+        with torch.random.fork_rng():
+            torch.manual_seed(0)
+            return {name: loss.item() for name, loss in self.validation_losses().items()}
 
     def start_from(self, trained: StoredModel) -> None:
         """Go on from weights that have no checkpoint."""

@@ -37,7 +37,7 @@ def _orthogonalize(matrix: torch.Tensor) -> torch.Tensor:
         return _orthogonalize(matrix.T).T
     a, b, c = NEWTON_SCHULZ
     matrix = matrix / matrix.norm().clamp(min=1e-7)
-    for _ in range(5):
+    for _ in range(4):
         gram = matrix @ matrix.T
         matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=b, alpha=c), matrix, beta=a)
     return matrix

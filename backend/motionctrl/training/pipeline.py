@@ -7,6 +7,7 @@ from motionctrl.core.errors import MotionCtrlError
 from motionctrl.data.packing import TrainingSet, labelled_sources, pack
 from motionctrl.model.prq import Tokenizer
 from motionctrl.model.stored import SHIPPED_WEIGHTS
+from motionctrl.training.evaluator import EvaluatorStage
 from motionctrl.training.language import LanguageStage
 from motionctrl.training.loop import Run, Stage, train
 from motionctrl.training.phrases import index_phrases
@@ -43,6 +44,7 @@ STAGES: dict[str, Callable[[Path, Run], Stage]] = {
     "tokenizer": _tokenizer_stage,
     "planner": _planner_stage,
     "language": _language_stage,
+    "evaluator": EvaluatorStage,
 }
 
 

@@ -9,11 +9,11 @@ from motionctrl.model.planner import Planner, PlannerSettings, pin
 from motionctrl.training.loop import Run, Stage
 from motionctrl.training.windows import WindowSampler
 
-BATCH = 1024
-CAPTIONED_SHARE = 0.76
+BATCH = 1536
+CAPTIONED_SHARE = 0.8
 PROMPT_DROPOUT = 0.1
 SENTENCE_NOISE, WORD_NOISE = 0.45, 0.12  # so that unseen wordings land near seen ones
-MATCHED = 384  # windows a batch that the matcher tells apart
+MATCHED = 640  # windows a batch that the matcher tells apart
 LENGTH_WEIGHT = 4.0
 
 
@@ -33,10 +33,8 @@ class PlannerStage(Stage):
     def losses(self, progress: float) -> dict[str, torch.Tensor]:
         return self._losses(self.train_windows, noise=1.0)
 
-    def validate(self) -> dict[str, float]:
-        with torch.random.fork_rng():
-            torch.manual_seed(0)
-            return {name: loss.item() for name, loss in self._losses(self.val_windows, noise=0.0).items()}
+    def validation_losses(self) -> dict[str, torch.Tensor]:
+        return self._losses(self.val_windows, noise=0.0)
 
     def _losses(self, sampler: WindowSampler, noise: float) -> dict[str, torch.Tensor]:
         data, model = sampler.data, self.model

@@ -17,6 +17,7 @@ from motionctrl.data.windows import (
     frames,
     padded,
     poses,
+    runs,
     settles,
     slices,
     sustained,
@@ -39,10 +40,11 @@ def active(b: Body) -> list[Window]:
 
 
 RULES: dict[str, Rule] = {
-    "active": active,
-    "moving": lambda b: [
-        w for w in sustained((b.speed > 0.2) & (abs(b.course) < 45), 1.0) if abs(b.turned(*w)) < 70
-    ],
+    "active": lambda b: [w for w in active(b) if b.is_right_handed(*w)],
+    "flurry": lambda b: sustained((smooth(b.hand_speeds.max(0), 12) > 1.1) & (b.hips > 0.7), 2.4),
+    "moving": travel.any_gait,
+    "retreating": partial(travel.any_gait, course=BACK),
+    "steps_over": lambda b: padded(runs((b.soles[RIGHT] > 0.28) & (b.speed > 0.1), 0.15), b.frames, 1.2, 1.8),
     "walk_forward": lambda b: travel.travels(b, travel.plain_walking, FORWARD, 0.9, 1.5),
     "walk_slowly": lambda b: travel.travels(b, travel.plain_walking, FORWARD, 0.35, 0.8),
     "walk_fast": lambda b: travel.travels(b, travel.walking, FORWARD, 1.5),
@@ -59,14 +61,20 @@ RULES: dict[str, Rule] = {
     "run_in_place": lambda b: sustained(
         b.upright & b.in_place & gestures.wiggles(b.soles[LEFT] - b.soles[RIGHT], 0.05)
     ),
-    "walk_stop": lambda b: padded(
-        changes(travel.plain_walking(b) & (b.speed > 0.9), b.at_rest, 1.5), b.frames, 1.8, 0.8
-    ),
+    "walk_stop": lambda b: [
+        w
+        for w in padded(changes(travel.plain_walking(b) & (b.speed > 0.8), b.at_rest, 1.5), b.frames, 1.8, 0.8)
+        if travel.is_straight_walk(b, *w)
+    ],
+    "walk_start": lambda b: [
+        w
+        for w in padded(changes(b.at_rest, travel.plain_walking(b) & (b.speed > 0.8), 1.2), b.frames, 0.5, 2.2)
+        if travel.is_straight_walk(b, *w)
+    ],
     "run_stop": lambda b: padded(
         changes(travel.running(b) & (b.speed > 2), b.speed < 0.2, 2), b.frames, 1.5, 0.8
     ),
     **{f"steps_forward_{n}": partial(travel.steps_taken, course=FORWARD, count=n) for n in range(1, 6)},
-    **{f"steps_back_{n}": partial(travel.steps_taken, course=BACK, count=n) for n in range(1, 4)},
     "turn": lambda b: travel.turns(b, 60, 125),
     "turn_around": lambda b: travel.turns(b, 150, 215),
     "spin": lambda b: travel.turns(b, 310, 800),
@@ -103,7 +111,6 @@ RULES: dict[str, Rule] = {
     "kick": postures.kicks,
     "front_kick": lambda b: postures.kicks(b, FORWARD),
     "punch": postures.punches,
-    "throw": postures.throws,
     **{name: partial(gestures.arm_action, name=name) for name in gestures.ARM_ACTIONS},
     "look_around": lambda b: gestures.with_quiet_arms(b, gestures.looks_around(b, b.standing & b.in_place)),
     "sit_look_around": lambda b: gestures.looks_around(b, b.seated),

@@ -64,7 +64,8 @@ def folded(b: Body) -> np.ndarray:
     at_chest = (
         (abs(b.chest_hands[..., 1]) < 0.13) & (b.chest_hands[..., 2] < 0.3) & (b.chest_hands[..., 2] > 0.05)
     )
-    return at_chest.all(0) & (b.chest_hands[LEFT, :, 0] < b.chest_hands[RIGHT, :, 0]) & (b.lean < 45)
+    elbows_low = (b.elbows - b.wrists + b.hands)[..., 1] < -0.13
+    return (at_chest & elbows_low).all(0) & (b.chest_hands[LEFT, :, 0] < b.chest_hands[RIGHT, :, 0]) & (b.lean < 45)
 
 
 def at_head(b: Body) -> np.ndarray:

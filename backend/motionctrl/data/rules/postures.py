@@ -63,22 +63,17 @@ def kicks(b: Body, course: float | None = None) -> list[Window]:
 
 def punches(b: Body) -> list[Window]:
     fist = b.hands[RIGHT]
-    out = (size(fist[:, ::2]) > 0.43) & (abs(fist[:, 1]) < 0.22) & (fist[:, 2] > 0.15)
-    hits = runs(out & (running_max(b.hand_speeds[RIGHT], 3) > 2.4) & (b.lean < 45))
+    out = (size(fist[:, ::2]) > 0.46) & (abs(fist[:, 1]) < 0.22) & (fist[:, 2] > 0.15)
+    hits = runs(out & (running_max(b.hand_speeds[RIGHT], 3) > 3.8) & (b.lean < 45))
     windows = padded([(a, z) for a, z in hits if z - a < frames(0.8)], b.frames, 0.8, 0.8)
     leads = [
-        (a, z) for a, z in windows if b.hand_speeds[RIGHT, a:z].max() > 1.2 * b.hand_speeds[LEFT, a:z].max()
+        (a, z)
+        for a, z in windows
+        if b.hand_speeds[RIGHT, a:z].max() > 1.6 * b.hand_speeds[LEFT, a:z].max()
+        and z - a > frames(1.4)
+        and len(runs(out[a:z])) == 1
     ]
     return [(a, z) for a, z in leads if not out[a] and not out[z - 1] and b.soles[:, a:z].max() < 0.2]
-
-
-def throws(b: Body) -> list[Window]:
-    hand, speed = b.hands[RIGHT], b.hand_speeds[RIGHT]
-    wound_up = running_max((hand[:, 1] > 0.02) & (hand[:, 2] < 0.15), 5)
-    release = (
-        (speed > 3.8) & wound_up & (np.gradient(hand[:, 2]) > 0.04) & (speed > 1.3 * b.hand_speeds[LEFT])
-    )
-    return padded(runs(release, 0, 0.6), b.frames, 1.2, 1.0)
 
 
 def balances(b: Body) -> list[Window]:

@@ -57,6 +57,17 @@ def travels(
     return found
 
 
+def any_gait(b: Body, course: float = FORWARD) -> list[Window]:
+    """Fairly straight travel, however it is done."""
+    going = (b.speed > 0.2) & heading_towards(b, course, 45) & (abs(b.turning) < 60)
+    return [window for window in sustained(going, 1.0) if abs(b.turned(*window)) < 45]
+
+
+def is_straight_walk(b: Body, start: int, end: int) -> bool:
+    left, _, ahead = b.moved(start, end)
+    return bool(b.arms_down[start:end].all() and np.ptp(b.heading[start:end]) < 30 and ahead > 3 * abs(left))
+
+
 def plain_walking(b: Body) -> np.ndarray:
     return walking(b) & b.arms_down & (b.lean < 18) & (b.hips > 0.88)
 
@@ -73,6 +84,7 @@ def steps_taken(b: Body, course: float, count: int) -> list[Window]:
         left, _, ahead = b.moved(start, end)
         on_course = abs((np.degrees(np.arctan2(left, ahead)) - course + 180) % 360 - 180) < 25
         steady = b.upright[start:end].all() and not airborne(b)[start:end].any()
+        steady = steady and b.arms_down[start:end].all()
         if swings == count + 1 and on_course and steady and np.hypot(left, ahead) > 0.35 * count:
             found += [(start, end)] * (abs(b.turned(start, end)) < 30)
     return padded(found, b.frames, 0.4, 0.5)

@@ -5,26 +5,19 @@ from pathlib import Path
 
 from motionctrl.cli.common import AddParser, add_command, load_engine
 from motionctrl.core.errors import MotionCtrlError
+from motionctrl.core.files import check_writable
 
-MINUTES = {"tokenizer": 22, "planner": 40, "language": 100, "evaluator": 2}
+MODEL_STAGES = ("tokenizer", "planner", "language")
+MINUTES = {"tokenizer": 22, "planner": 60, "language": 100, "evaluator": 3.5}
 SUITES = (
-    "actions",
-    "sides",
-    "manner",
-    "parts",
-    "scenes",
-    "seams",
-    "paths",
-    "honesty",
-    "catalogue",
-    "tokenizer",
-    "gaps",
+    *("captions", "actions", "sides", "manner", "games", "combinations", "parts", "scenes", "endurance"),
+    *("seams", "paths", "honesty", "catalogue", "tokenizer", "gaps"),
 )
 
 
 def add_commands(add_parser: AddParser) -> None:
     parser = add_command(add_parser, "train", train, weights=False)
-    parser.add_argument("stage", nargs="?", choices=MINUTES, help="default: all three, in order")
+    parser.add_argument("stage", nargs="?", choices=MINUTES, help="default: the model's three, in order")
     parser.add_argument("--corpus", type=Path, required=True, metavar="DIR")
     parser.add_argument(
         "-o", "--output", type=Path, required=True, metavar="DIR", help="a run there is resumed"
@@ -36,10 +29,26 @@ def add_commands(add_parser: AddParser) -> None:
     parser.add_argument(
         "--compile", action="store_true", help="with torch.compile, which needs a C++ compiler"
     )
+    parser.add_argument(
+        "--backbone", metavar="NAME", help="a causal model on Hugging Face or in a folder, to adapt with LoRA"
+    )
+    parser.add_argument(
+        "--four-bit", action="store_true", help="load the backbone in 4 bits, with bitsandbytes"
+    )
+    parser.add_argument("--rows", type=int, default=88, help="of 32 steps, in the language model's batch")
 
     parser = add_command(add_parser, "evaluate", evaluate)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"default: all of {', '.join(SUITES)}")
-    parser.add_argument("--corpus", type=Path, metavar="DIR", help="needed by the suites tokenizer and gaps")
+    parser.add_argument("--corpus", type=Path, required=True, metavar="DIR")
+    parser.add_argument("-o", "--output", type=Path, default=Path("evaluation.html"), metavar="FILE")
+    parser.add_argument("--force", action="store_true", help="overwrite the report")
+    parser.add_argument(
+        "--evaluator",
+        type=Path,
+        default=Path("runs/evaluator"),
+        metavar="DIR",
+        help="one is trained there if there is none (default: %(default)s)",
+    )
     parser.add_argument("--prompts", choices=("test", "dev"), default="test", help="tune on dev; report test")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--takes", type=int, default=2, help="of each prompt")
@@ -55,31 +64,36 @@ def train(options: argparse.Namespace) -> None:
 
     if options.minutes is not None and not 0 < options.minutes < 1e6:
         raise MotionCtrlError(f"--minutes must be more than 0, not {options.minutes:g}.")
-    for stage in [options.stage] if options.stage else MINUTES:
-        run = Run(
-            options.output,
-            options.minutes or MINUTES[stage],
-            pick_device(options.device),
-            options.seed,
-            options.compile,
-        )
+    if options.rows < 1:
+        raise MotionCtrlError(f"--rows must be 1 or more, not {options.rows}.")
+    if options.four_bit and not options.backbone:
+        raise MotionCtrlError("--four-bit loads a pretrained model; name one with --backbone.")
+    settings = {name: getattr(options, name) for name in ("seed", "compile", "rows", "backbone", "four_bit")}
+    for stage in [options.stage] if options.stage else MODEL_STAGES:
+        run = Run(options.output, options.minutes or MINUTES[stage], pick_device(options.device), **settings)
         train_stage(stage, options.corpus, run)
 
 
 def evaluate(options: argparse.Namespace) -> None:
-    """Measure how well the model does what it is asked."""
+    """Measure the model beside real motion and a library search, and write an HTML report."""
     if unknown := set(options.suites) - set(SUITES):
         raise MotionCtrlError(f"Unknown suite {unknown.pop()!r}; choose from {', '.join(SUITES)}.")
-    from motionctrl.evaluation.report import report
+    check_writable(options.output, options.force)
+    from motionctrl.data.corpus import read_corpus
+    from motionctrl.evaluation.evaluator import Evaluator
+    from motionctrl.evaluation.report import run_suites, write_report
+    from motionctrl.evaluation.trials import Trials
+    from motionctrl.training.loop import Run
+    from motionctrl.training.pipeline import train_stage
 
-    report(
-        load_engine(options),
-        options.suites or SUITES,
-        options.prompts,
-        options.corpus,
-        options.seed,
-        max(1, options.takes),
-    )
+    read_corpus(options.corpus, "val")
+    engine, suites, takes = load_engine(options), options.suites or SUITES, max(1, options.takes)
+    if "captions" in suites and not Evaluator.path_in(options.evaluator).exists():
+        train_stage("evaluator", options.corpus, Run(options.evaluator, MINUTES["evaluator"], engine.device))
+    trials = Trials(engine, options.prompts, options.corpus, options.evaluator, options.seed, takes)
+    protocol = f"Weights: {options.weights or 'shipped'}; {options.prompts} prompts, {takes} takes, seed {options.seed}"
+    write_report(run_suites(trials, suites), protocol, options.output, options.force)
+    print(f"The report is in {options.output}.")
 
 
 def bench(options: argparse.Namespace) -> None:

@@ -40,7 +40,9 @@ class Action:
     def wordings(self, count: int) -> list[str]:
         """Up to `count` different captions, the same ones on every call."""
         chance = random.Random(self.key)
-        drawn = (_dress(_choose(chance.choice(self.say), chance), self.neutral, chance) for _ in range(2 * count))
+        drawn = (
+            _dress(_choose(chance.choice(self.say), chance), self.neutral, chance) for _ in range(2 * count)
+        )
         return list(dict.fromkeys([self.name, _conjugate(self.say[0], "base"), *drawn]))[:count]
 
 
@@ -94,7 +96,9 @@ def _dress(phrase: str, neutral: bool, chance: random.Random) -> str:
 
     if "~" not in phrase:
         return _choose(f"{phrase} {sometimes(0.15, '$tag')}", chance)
-    trait, role = ("$look", "$role") if neutral else ("($look|$mood|$mood)", "($role|$role|$role|$role|$creature)")
+    trait, role = (
+        ("$look", "$role") if neutral else ("($look|$mood|$mood)", "($role|$role|$role|$role|$creature)")
+    )
     subject = sometimes(0.65, f"(the|the|a) {sometimes(0.45, trait)} {role}") or "$subject"
     subject = sometimes(0.22, "$opening, " if neutral else "($opening|$mood), ") + subject
     phrase += sometimes(0 if neutral else 0.1, " $moodily") + sometimes(0.33, " $setting")

@@ -19,9 +19,13 @@ LED_IN_WEIGHT = 0.35
 # A window that is off the floor is kept only with a caption that says why.
 EXPLAINS_HEIGHT = re.compile(r"climb|stair|ladder|swim|stroke|ledge|hangs? (from|on)|steps? (up|down|on)")
 # A title that lists several actions says nothing of any one slice of a long take, nor does a calibration's.
-UNPLACEABLE_TITLE = re.compile(r"^[^[]*,[^[]*,|^(motorcycle|range of motion)|calibration|^\s*\[", re.IGNORECASE)
+UNPLACEABLE_TITLE = re.compile(
+    r"^[^[]*,[^[]*,|^(motorcycle|range of motion)|calibration|^\s*\[", re.IGNORECASE
+)
 ONE_HAND = re.compile(r"^(?!.*\bleft\b).*\bright (hand|arm)")
-ONE_TURN = re.compile(r"^(?!.*\b(left|counter))(.*\bturn\w* (to (the|his|her|their) )?right|.*\bclockwise circle)")
+ONE_TURN = re.compile(
+    r"^(?!.*\b(left|counter))(.*\bturn\w* (to (the|his|her|their) )?right|.*\bclockwise circle)"
+)
 
 
 @dataclass

@@ -71,7 +71,9 @@ def lingering(clip: Clip, seconds: float) -> Clip:
 
 def accented(clip: Clip, frame: int, hold: int) -> Clip:
     """The clip slowed almost to a stop at `frame`, for `hold` frames more."""
-    times = np.concatenate([np.arange(frame), frame + np.linspace(-0.2, 0.3, hold + 1), np.arange(frame + 1, len(clip))])
+    times = np.concatenate(
+        [np.arange(frame), frame + np.linspace(-0.2, 0.3, hold + 1), np.arange(frame + 1, len(clip))]
+    )
     return clip.sampled(times, clip.fps)
 
 

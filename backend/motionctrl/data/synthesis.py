@@ -61,7 +61,17 @@ REVERSED = {
 }
 SEQUENCES = {"lie_down": ("crouch", "sink_to_lie"), "get_up": ("rise_from_lying", "uncrouch")}
 COUNTED_STEPS = [f"steps_forward_{count}" for count in range(1, 6)]
-POSTURES = ("crouch", "kneel", "lie_down", "sit_on_floor", "balance", "lean_forward", "knee_up", "fall", "cower")
+POSTURES = (
+    "crouch",
+    "kneel",
+    "lie_down",
+    "sit_on_floor",
+    "balance",
+    "lean_forward",
+    "knee_up",
+    "fall",
+    "cower",
+)
 # The arm action, and what the rest of the body does meanwhile.
 COMBINED = {
     **{key: (key, "idle") for key in ARM_ACTIONS},
@@ -134,14 +144,18 @@ class Synthesis:
     def _vary_speeds(self) -> None:
         for key in [key for key, takes in self.library.items() if len(takes) < RARE]:
             if sum(map(len, self.library[key].values())) < 3 * RARE:
-                self._make(key, 8, [key], lambda clip: splicing.at_speed(clip, self.chance.uniform(0.88, 1.15)))
+                self._make(
+                    key, 8, [key], lambda clip: splicing.at_speed(clip, self.chance.uniform(0.88, 1.15))
+                )
 
     def _make_postures(self) -> None:
         self._make(["kneel"], 30, ["lunge", "idle"], _kneel_from_lunge)
         self._make(["bow"], 40, ["lean_forward", "idle"], _bow_from_lean)
         self._make("hit", 16, ["fall"], self._recoil)
         for key in IDLES:
-            self._make(key, 10, [key], lambda clip: splicing.to_and_fro(clip, frames(self.chance.uniform(3, 6))))
+            self._make(
+                key, 10, [key], lambda clip: splicing.to_and_fro(clip, frames(self.chance.uniform(3, 6)))
+            )
         for key, parts in SEQUENCES.items():
             self._make(
                 key, 30, list(parts), lambda first, second: splicing.spliced(first, second, 1.0, 1.0, 0.17)
@@ -166,7 +180,9 @@ class Synthesis:
     def _make_travel(self) -> None:
         for key in CYCLES:
             self._make(key, 30, [key], lambda clip: splicing.looped(clip, self.chance.uniform(3.5, 7)))
-        self._make("hurt_run", 12, ["hurt_run"], lambda cycle: reduce(chained, [cycle] * self.chance.randrange(4, 8)))
+        self._make(
+            "hurt_run", 12, ["hurt_run"], lambda cycle: reduce(chained, [cycle] * self.chance.randrange(4, 8))
+        )
         for key, straight in (("walk_circle", "walk_forward"), ("run_circle", "jog")):
             self._make(key, 40, [straight], self._circle)
 
@@ -195,7 +211,9 @@ class Synthesis:
     def _make_head_gestures(self) -> None:
         for key, (signal, degrees) in HEAD_GESTURES.items():
             if found := [swing for take in self.takes for swing in _head_swings(take, signal, degrees)]:
-                self._make(key, 30, ["idle"], lambda body, f=found: _with_head_of(body, self.chance.choice(f)))
+                self._make(
+                    key, 30, ["idle"], lambda body, f=found: _with_head_of(body, self.chance.choice(f))
+                )
 
     def _graft_arms(self, body: Clip, key: str, gestures: list[list[tuple[Clip, Clip]]]) -> Clip | None:
         shows, both = ARM_ACTIONS[key]
@@ -237,7 +255,13 @@ class Synthesis:
             action, flows = actions()[key], self._goes_forward(key)
             leads = [*(GAITS if flows else STOPS), *(() if action.follows_on else RISES)]
             for lead in leads if action.weight >= 1 else leads[:2]:
-                self._make(key, 5 if action.weight >= 0.5 else 2, [lead, key], partial(join, flows=flows and lead in GAITS), led_in=True)
+                self._make(
+                    key,
+                    5 if action.weight >= 0.5 else 2,
+                    [lead, key],
+                    partial(join, flows=flows and lead in GAITS),
+                    led_in=True,
+                )
 
     def _goes_forward(self, key: str) -> bool:
         samples = [clips[0][:] for clips in list(self.library[key].values())[:8]]

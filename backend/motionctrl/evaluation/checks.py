@@ -180,6 +180,40 @@ def looks_around(g: Geometry) -> bool:
     return bool(np.ptp(g.gaze) > 50)
 
 
+def upside_down(g: Geometry) -> np.ndarray:
+    return g.lean > 125
+
+
+def flips(g: Geometry) -> bool:
+    feet = np.minimum(g.height("left_ankle"), g.height("right_ankle"))
+    return bool((upside_down(g) & (feet > 0.8)).any() and g.standing[-1] and not g.lasts(upside_down(g), 1.2))
+
+
+def ducks(g: Geometry) -> bool:
+    head = g.height("head")
+    return bool(min(head[0], head[-1]) - head.min() > 0.2 and g.displacement < 1 and not g.lying.any())
+
+
+def arms_ahead(g: Geometry, side: str) -> np.ndarray:
+    return (np.hypot(g.hand(side)[:, 0], g.hand(side)[:, 2]) > 0.33) & (g.hand(side)[:, 1] > -0.25)
+
+
+def sneaks(g: Geometry) -> bool:
+    low = g.height("head").mean() < 1.45 and g.height("pelvis").min() > 0.5
+    return bool(low and g.travel[2] > 0.7 and strides(g) >= 2 and pace(g) < 1.5)
+
+
+def swims(g: Geometry) -> bool:
+    strokes = min(swings(g.hand(side)[:, 2], 0.2) for side in SIDES)
+    return bool((g.lean > 60).mean() > 0.8 and g.height("pelvis").mean() > 0.4 and strokes >= 2)
+
+
+def uppercuts(g: Geometry, side: str) -> bool:
+    fist = g.at(f"{side}_wrist")
+    rises = np.gradient(fist[:, 1]).max() * g.fps > 2.5
+    return bool(rises and g.hand(side)[:, 1].max() > 0.1 and g.lean.max() < 60 and g.displacement < 1)
+
+
 def either_side(check: SidedCheck) -> Check:
     return lambda g: any(check(g, side) for side in SIDES)
 
@@ -240,6 +274,24 @@ ACTIONS: dict[str, Check] = {
     "look_around": lambda g: looks_around(g) and g.displacement < 1,
     "walk_look_around": lambda g: walks(g) and looks_around(g),
     "walk_wave": lambda g: walks(g) and either_side(waves)(g),
+}
+
+# Words that games need.
+GAMES: dict[str, Check] = {
+    "fall": lambda g: g.standing[0] and g.lying[-1] and np.diff(g.height("head")).min() * g.fps < -1.5,
+    "flip": flips,
+    "handstand": lambda g: g.lasts(upside_down(g) & (g.height("pelvis") > 0.8), 1.0),
+    "roll": lambda g: (upside_down(g) & (g.height("pelvis") < 0.9)).any() and g.displacement > 1,
+    "duck": ducks,
+    "sneak": sneaks,
+    "zombie_walk": lambda g: (
+        g.travel[2] > 0.6 and (arms_ahead(g, "left") & arms_ahead(g, "right")).mean() > 0.5
+    ),
+    "aim": either_side(lambda g, side: g.lasts(arms_ahead(g, side) & (g.speed(g.hand(side)) < 0.4), 1.0)),
+    "swim": swims,
+    "uppercut": either_side(uppercuts),
+    "jump_kick": lambda g: ((g.clearance > 0.08) & (np.maximum(g.sole("left"), g.sole("right")) > 0.8)).any(),
+    "flap": lambda g: min(swings(g.hand(side)[:, 1], 0.25) for side in SIDES) >= 3 and g.lean.max() < 60,
 }
 
 SIDED: dict[str, SidedCheck] = {

@@ -63,7 +63,9 @@ class Evaluator(StoredModel):
 
     def embed_motions(self, motions: Sequence[torch.Tensor]) -> torch.Tensor:
         """From each clip's (frames, 263) features."""
-        patches = [motion[: len(motion) // PATCH * PATCH].reshape(-1, PATCH, humo.WIDTH) for motion in motions]
+        patches = [
+            motion[: len(motion) // PATCH * PATCH].reshape(-1, PATCH, humo.WIDTH) for motion in motions
+        ]
         padded, lengths = self._padded(patches)
         return self.motion_encoder(((padded - self.mean) / self.scale).flatten(2), lengths)
 

@@ -1,5 +1,7 @@
 """Suites that measure distances: to real motion, to a path, and across seams."""
 
+from collections import defaultdict
+
 import numpy as np
 
 from motionctrl.core import rotations as rot
@@ -10,7 +12,8 @@ from motionctrl.core.requests import Edit, Generate, Join, Reconstruct
 from motionctrl.core.seams import held
 from motionctrl.core.skeleton import JOINT
 from motionctrl.evaluation import quality
-from motionctrl.evaluation.trials import Figures, Trials
+from motionctrl.evaluation.findings import MODEL, REAL, RECONSTRUCTED, Case, Findings, Table
+from motionctrl.evaluation.trials import Trials
 
 CONTEXT, GAP, PREDICTED = 20, 30, 20  # frames
 GAP_STRIDE = 140  # frames between the windows taken from a clip
@@ -29,7 +32,7 @@ LOOPS = (
 )
 
 
-def tokenizer(trials: Trials) -> Figures:
+def tokenizer(trials: Trials) -> Findings:
     """Over all of val's frames, with each frame's spot on the floor and heading taken out."""
     errors, angles = [], []
     for clip in trials.val_clips():
@@ -41,12 +44,14 @@ def tokenizer(trials: Trials) -> Figures:
         ]
         angles.append(np.degrees(rot.angle_between(*turns)))
     pelvis, head = np.concatenate(angles).mean(0)
-    return {"joint error (mm)": 1000 * np.concatenate(errors).mean(), "pelvis (°)": pelvis, "head (°)": head}
+    figures = {"joints (mm)": 1000 * np.concatenate(errors).mean(), "pelvis (°)": pelvis, "head (°)": head}
+    return Findings([Table("Error on val", {RECONSTRUCTED: figures})])
 
 
-def gaps(trials: Trials) -> Figures:
+def gaps(trials: Trials) -> Findings:
     """With no prompt; the model sees only the second before a gap and the second after it."""
-    filled, slerped, predicted, frozen, slides = [], [], [], [], []
+    found: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    cases = []
     for clip in trials.val_clips():
         for start in range(0, len(clip) - 2 * CONTEXT - GAP + 1, GAP_STRIDE):
             real = clip[start : start + 2 * CONTEXT + GAP]
@@ -62,23 +67,23 @@ def gaps(trials: Trials) -> Figures:
             following = trials.clip_of(
                 Generate(seconds=(PREDICTED + 1) / MODEL_FPS, seed=next(trials.seeds), past=past)
             )[1:]
-            filled.append(_error(made, middle))
-            slerped.append(_error(slerp, middle))
-            predicted.append(_error(following, middle[:PREDICTED]))
-            frozen.append(_error(held(past[-1:], PREDICTED), middle[:PREDICTED]))
-            slides.append(quality.mean_slide(made))
-    return {
-        f"1.5 s gaps, of {len(filled)}: joint error (cm)": np.mean(filled),
-        "slerp's (cm)": np.mean(slerped),
-        "under slerp's (%)": 100 * (1 - np.mean(filled) / np.mean(slerped)),
-        "slide in gaps, mean (cm/s)": np.mean(slides),
-        "1 s predicted: joint error (cm)": np.mean(predicted),
-        "holding the last pose (cm)": np.mean(frozen),
-        "under holding's (%)": 100 * (1 - np.mean(predicted) / np.mean(frozen)),
+            copy = trials.clip_of(Reconstruct(real[CONTEXT - 1 :]))[1 : GAP + 1]
+            ways = {MODEL: (made, following), "slerp, or holding still": (slerp, held(past[-1:], PREDICTED))}
+            for way, (between, after) in (ways | {RECONSTRUCTED: (copy, copy[:PREDICTED])}).items():
+                found[way]["1.5 s filled in: joint error (cm)"].append(_error(between, middle))
+                found[way]["slide in it (cm/s)"].append(quality.mean_slide(between))
+                found[way]["1 s predicted: joint error (cm)"].append(_error(after, middle[:PREDICTED]))
+            miss, clips = _error(made, middle), {MODEL: concatenate([past, made, future]), REAL: real}
+            cases.append(
+                Case("The middle 1.5 s filled in", f"{miss:.0f} cm from the real motion", -miss, clips)
+            )
+    means = {
+        way: {label: float(np.mean(values)) for label, values in own.items()} for way, own in found.items()
     }
+    return Findings([Table(f"In-between and prediction, {len(cases)} windows", means)], cases)
 
 
-def seams(trials: Trials) -> Figures:
+def seams(trials: Trials) -> Findings:
     """Each seam's jerk and slide over those of the second around it, pooled over all seams of a kind."""
     found: dict[str, list[tuple[Clip, int]]] = {"scene steps": [], "joins": [], "loops": []}
     for scene in trials.prompts["scenes"]:
@@ -94,7 +99,7 @@ def seams(trials: Trials) -> Figures:
         found["joins"] += [(joined, len(first)), (joined, len(joined) - len(second))]
         loop = trials.clip(prompt, loop=True)
         found["loops"].append((concatenate([loop[:-1], placed(loop, origin_of(loop, -1))]), len(loop) - 1))
-    figures: Figures = {}
+    figures = {}
     for kind, places in found.items():
         for name, measure, lag in (("jerk", quality.jerks, 2), ("slide", quality.slides, 1)):
             at, around = [], []
@@ -105,10 +110,10 @@ def seams(trials: Trials) -> Figures:
                 around.append(values[(distance >= SEAM_REACH) & (distance < AROUND)])
             seam, rest = np.nanmean(np.concatenate(at)), np.nanmean(np.concatenate(around))
             figures[f"{kind}: {name}"] = f"{seam / rest:.2f} times ({seam:.1f} against {rest:.1f})"
-    return figures
+    return Findings([Table("At a seam, against the second around", {MODEL: figures})])
 
 
-def paths(trials: Trials) -> Figures:
+def paths(trials: Trials) -> Findings:
     t = np.linspace(0, 1, 400)[:, None]
     shapes = [
         t * [3, 5],
@@ -124,11 +129,12 @@ def paths(trials: Trials) -> Figures:
             distances.append(np.linalg.norm(clip.pelvis[:, None, ::2] - points, axis=-1).min(1).mean())
             misses.append(np.linalg.norm(clip.pelvis[-1, ::2] - points[-1]))
             slides.append(quality.mean_slide(clip))
-    return {
-        "pelvis from the path (cm)": 100 * np.mean(distances),
-        "from its end (cm)": 100 * np.mean(misses),
-        "slide, median clip (cm/s)": np.median(slides),
+    figures = {
+        "pelvis from the path (cm)": 100 * float(np.mean(distances)),
+        "from its end (cm)": 100 * float(np.mean(misses)),
+        "slide, median clip (cm/s)": float(np.median(slides)),
     }
+    return Findings([Table("Following a path", {MODEL: figures})])
 
 
 def _on_the_spot(clip: Clip) -> Clip:

@@ -1,6 +1,7 @@
 """Suites that ask whether the model does what the words say."""
 
 import json
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -9,12 +10,15 @@ from motionctrl.core.parts import owned_joints
 from motionctrl.core.requests import Edit, Split
 from motionctrl.data.actions import actions as catalogue_actions
 from motionctrl.directing.naming import SCORES_FILE
-from motionctrl.evaluation import checks, quality
+from motionctrl.evaluation import checks
+from motionctrl.evaluation.findings import MODEL, NEAREST, Findings, Outcome, Table, share, tally
 from motionctrl.evaluation.geometry import SIDES, Geometry
-from motionctrl.evaluation.trials import Figures, Trials, tally
+from motionctrl.evaluation.trials import Trials
 
 BODIES = ("stands still", "walks forward")  # whose parts are redone
 LEAD_FRAMES = 2  # of the step before, that a step's check also sees
+ONGOING = ("walk_forward", "run_forward", "walk_backward", "dance", "idle", "jumping_jacks")
+LONG_SECONDS, PIECES = 60, 12
 CATALOGUE_TAKES = 5  # times the usual number
 # The check for each catalogue action that has one under another name.
 CHECKED_AS = {
@@ -24,35 +28,101 @@ CHECKED_AS = {
     **dict.fromkeys(("salsa", "ballet"), "dance"),
     **{"step_aside": "sidestep", "jump_thrice": "jump_three_times", "boxing": "punch", "crouching": "crouch"},
     **{
+        "slip": "fall",
+        "backflip": "flip",
+        "army_crawl": "crawl",
+        "crouch_walk": "sneak",
+        "breaststroke": "swim",
+    },
+    **dict.fromkeys(("spin_kick", "back_kick"), "kick"),
+    **{
         f"steps_forward_{count}": f"{word}_steps"
         for count, word in enumerate(("two", "three", "four"), start=2)
     },
 }
 
 
-def actions(trials: Trials) -> Figures:
-    made = [(key, trials.clip(prompt)) for key, prompt in trials.each("actions")]
-    passed = tally("does the action", ((key, checks.ACTIONS[key](Geometry(clip))) for key, clip in made))
-    return passed | quality.summary([clip for _, clip in made])
+def actions(trials: Trials) -> Findings:
+    outcomes = _beside_search(trials, trials.each("actions"), checks.ACTIONS.__getitem__)
+    findings = tally("Does the action", outcomes)
+    findings.tables.append(
+        trials.physique({way: [each.clip for each in own] for way, own in outcomes.items()})
+    )
+    return findings
 
 
-def sides(trials: Trials) -> Figures:
-    outcomes = [
-        (key, checks.SIDED[key](Geometry(trials.clip(prompt.replace("{side}", side))), side))
+def sides(trials: Trials) -> Findings:
+    def check_for(kind: str) -> checks.Check:
+        key, side = kind.split()
+        return lambda g: checks.SIDED[key](g, side)
+
+    asked = [
+        (f"{key} {side}", prompt.replace("{side}", side))
         for key, prompt in trials.each("sided")
         for side in SIDES
     ]
-    return tally("does the action on the side asked for", outcomes)
+    outcomes = _beside_search(trials, asked, check_for)
+    findings = tally("Does the action on the side asked for", outcomes)
+    by_side = {
+        way: {side: share([each for each in own if each.kind.endswith(side)]) for side in SIDES}
+        for way, own in outcomes.items()
+    }
+    findings.tables.append(Table("By side", by_side))
+    return findings
 
 
-def manner(trials: Trials) -> Figures:
-    outcomes = [
-        (key, checks.MANNER[key](Geometry(trials.clip(prompt)))) for key, prompt in trials.each("manner")
-    ]
-    return tally("pace or count as asked", outcomes)
+def manner(trials: Trials) -> Findings:
+    return tally(
+        "Pace or count as asked", _beside_search(trials, trials.each("manner"), checks.MANNER.__getitem__)
+    )
 
 
-def parts(trials: Trials) -> Figures:
+def games(trials: Trials) -> Findings:
+    return tally(
+        "Does the game action", _beside_search(trials, trials.each("games"), checks.GAMES.__getitem__)
+    )
+
+
+def combinations(trials: Trials) -> Findings:
+    """Pairs of actions that the catalogue does not hold together."""
+
+    def check_for(kind: str) -> checks.Check:
+        return lambda g: all(checks.ACTIONS[key](g) for key in kind.split("+"))
+
+    return tally("Does both things", _beside_search(trials, trials.each("combinations"), check_for))
+
+
+def _beside_search(
+    trials: Trials, asked: Iterable[tuple[str, str]], check_for: Callable[[str], checks.Check]
+) -> dict[str, list[Outcome]]:
+    """The model's answers to (kind, prompt) pairs, and a library's."""
+    pairs = list(asked)
+    prompts = [prompt for _, prompt in pairs]
+    ways = {MODEL: list(map(trials.clip, prompts)), NEAREST: trials.library.search(prompts)}
+    return {
+        way: [
+            Outcome(kind, prompt, clip, bool(check_for(kind)(Geometry(clip))))
+            for (kind, prompt), clip in zip(pairs, clips, strict=True)
+        ]
+        for way, clips in ways.items()
+    }
+
+
+def endurance(trials: Trials) -> Findings:
+    """A minute of one action, checked piece by piece."""
+    outcomes = []
+    for key in ONGOING:
+        name = catalogue_actions()[key].name
+        clip = trials.clip(name, seconds=LONG_SECONDS)
+        for number, frames in enumerate(np.array_split(np.arange(len(clip)), PIECES)):
+            piece = clip[frames[0] : frames[-1] + 1]
+            outcomes.append(
+                Outcome(key, f"{name}, piece {number + 1}", piece, bool(checks.ACTIONS[key](Geometry(piece))))
+            )
+    return tally("Keeps an action up for a minute", {MODEL: outcomes})
+
+
+def parts(trials: Trials) -> Findings:
     outcomes, changed = [], 0.0
     for number, (key, prompt) in enumerate(trials.each("parts")):
         (kind, check), side = checks.PARTS[key], SIDES[number % 2]
@@ -60,13 +130,15 @@ def parts(trials: Trials) -> Figures:
         # A leg cannot kick while it carries a walk.
         clip = trials.clip(BODIES[number // 2 % 2 * (kind != "leg")], seconds=5, fps=24)
         redone = trials.clip_of(Edit(clip, prompt, (part,), 0.7, 4.3, next(trials.seeds)))
-        outcomes.append((key, check(Geometry(redone), side)))
+        outcomes.append(Outcome(key, f"{part}: {prompt}", redone, bool(check(Geometry(redone), side))))
         others = np.delete(redone.rotations - clip.rotations, owned_joints([part]), axis=1)
         changed = max(changed, abs(others).max(), abs(redone.pelvis - clip.pelvis).max())
-    return tally("redone part does as asked", outcomes) | {"largest change in other joints": changed}
+    findings = tally("A redone part does as asked", {MODEL: outcomes})
+    findings.tables.append(Table("Other joints", {MODEL: {"largest change": f"{changed:g}"}}))
+    return findings
 
 
-def scenes(trials: Trials) -> Figures:
+def scenes(trials: Trials) -> Findings:
     """A scene passes if it has the steps that were asked for, and each passes its own check in its turn."""
     outcomes = []
     for scene in trials.prompts["scenes"] * trials.takes:
@@ -80,24 +152,25 @@ def scenes(trials: Trials) -> Figures:
             if not checks.ACTIONS[key](Geometry(result.clip[max(0, a - LEAD_FRAMES) : z]))
         ]
         wrong = wrong if len(result.steps) == len(scene["steps"]) else ["split"]
-        outcomes.append((wrong[0] if wrong else "", not wrong))
-    return tally("scenes in order", outcomes)
+        outcomes.append(Outcome(wrong[0] if wrong else "all steps", scene["prompt"], result.clip, not wrong))
+    return tally("Plays a scene in order", {MODEL: outcomes})
 
 
-def honesty(trials: Trials) -> Figures:
+def honesty(trials: Trials) -> Findings:
     def flagged(prompts: list[str]) -> float:
         return 100 * float(np.mean([bool(trials.engine.run(Split(prompt)).notes) for prompt in prompts]))
 
     known = [prompt for prompts in trials.prompts["actions"].values() for prompt in prompts]
-    return {
-        "unknown prompts flagged (%)": flagged(trials.prompts["unknown"]["prompts"]),
-        "known prompts flagged (%)": flagged(known),
+    figures = {
+        "unknown prompts": flagged(trials.prompts["unknown"]["prompts"]),
+        "known prompts": flagged(known),
     }
+    return Findings([Table("Flagged as a guess (%)", {MODEL: figures})])
 
 
-def catalogue(trials: Trials) -> Figures:
+def catalogue(trials: Trials) -> Findings:
     """Score each action by its own name, and store the scores beside the weights, for the action browser."""
-    every_check = checks.ACTIONS | checks.MANNER | {"turn": lambda g: checks.turns(g, "right")}
+    every_check = checks.ACTIONS | checks.MANNER | checks.GAMES | {"turn": lambda g: checks.turns(g, "right")}
     scores, named = {}, []
     for key, action in catalogue_actions().items():
         if check := every_check.get(CHECKED_AS.get(key, key)):
@@ -108,7 +181,8 @@ def catalogue(trials: Trials) -> Figures:
             named += [result.name == action.name for result in results]
     with replacing(trials.engine.weights / SCORES_FILE) as scratch:
         scratch.write_text(json.dumps(scores, indent=1) + "\n", encoding="utf-8")
-    return {
-        f"success by name, over {len(scores)} actions (%)": 100 * np.mean(list(scores.values())),
-        "named back exactly (%)": 100 * np.mean(named),
+    figures = {
+        "done": 100 * float(np.mean(list(scores.values()))),
+        "named back exactly": 100 * float(np.mean(named)),
     }
+    return Findings([Table(f"{len(scores)} actions by their labels (%)", {MODEL: figures})])

@@ -1,31 +1,49 @@
-"""What every suite works with: the model, the held-out prompts, and a fresh seed for each clip."""
+"""What every suite works with: the model, its rivals, the held-out prompts, and a fresh seed for each clip."""
 
 import itertools
 import tomllib
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from motionctrl.core.clip import Clip
-from motionctrl.core.errors import MotionCtrlError
 from motionctrl.core.requests import Generate, Request, Result
 from motionctrl.data.corpus import read_corpus
 from motionctrl.engine import MotionCtrl
+from motionctrl.evaluation import quality
+from motionctrl.evaluation.evaluator import Evaluator
+from motionctrl.evaluation.findings import Table
+from motionctrl.evaluation.library import Library
 
-Figures = dict[str, Any]  # numbers, or text
+COPIED = 0.03  # m from a training clip
 
 
 class Trials:
     def __init__(
-        self, engine: MotionCtrl, prompt_set: str, corpus: Path | None, seed: int, takes: int
+        self, engine: MotionCtrl, prompt_set: str, corpus: Path, evaluator_folder: Path, seed: int, takes: int
     ) -> None:
-        self.engine, self.corpus, self.takes = engine, corpus, takes
+        self.engine, self.corpus, self.evaluator_folder = engine, corpus, evaluator_folder
+        self.seed, self.takes = seed, takes
         self.prompts = tomllib.loads(
             files(__package__).joinpath(f"prompts_{prompt_set}.toml").read_text(encoding="utf-8")
         )
-        self.seeds = itertools.count(10_000 * seed)
+        self.restart_seeds()
+
+    def restart_seeds(self) -> None:
+        """So that a suite's figures do not depend on which suites ran before it."""
+        self.seeds = itertools.count(10_000 * self.seed)
+
+    @cached_property
+    def library(self) -> Library:
+        return Library(self.corpus, self.engine.networks.text)
+
+    @cached_property
+    def evaluator(self) -> Evaluator:
+        return Evaluator.load(self.evaluator_folder)
 
     def each(self, table: str) -> Iterator[tuple[str, str]]:
         """A table's (key, prompt) pairs, once for each take."""
@@ -45,20 +63,15 @@ class Trials:
         return clip
 
     def val_clips(self) -> list[Clip]:
-        if self.corpus is None:
-            raise MotionCtrlError("This suite measures on the corpus's val split; give --corpus.")
         return [take.read() for take in read_corpus(self.corpus, "val")]
 
-
-def tally(name: str, outcomes: Iterable[tuple[str, object]]) -> Figures:
-    """The share of (kind, passed) outcomes that passed, and the kinds that failed."""
-    outcomes = list(outcomes)
-    totals, failures = (
-        Counter(kind for kind, _ in outcomes),
-        Counter(kind for kind, passed in outcomes if not passed),
-    )
-    return {
-        f"{name}, of {len(outcomes)} (%)": 100 * (1 - failures.total() / len(outcomes)),
-        "failed": ", ".join(f"{kind} {count}/{totals[kind]}" for kind, count in failures.most_common())
-        or "none",
-    }
+    def physique(self, ways: Mapping[str, Sequence[Clip]]) -> Table:
+        """How clean each way's clips are, and how new."""
+        columns = {}
+        for way, clips in ways.items():
+            distances = self.library.distances(clips)
+            columns[way] = quality.summary(clips) | {
+                "from the nearest training clip, median (cm)": 100 * float(np.median(distances)),
+                f"within {100 * COPIED:.0f} cm of one (%)": 100 * float(np.mean(distances < COPIED)),
+            }
+        return Table("Physical quality and novelty", columns)

@@ -8,7 +8,7 @@ from torch.nn.functional import pad
 from transformers import DynamicCache
 
 from motionctrl.model.batching import Batcher
-from motionctrl.model.language import END, POSITIONS, START, Brief, LanguageModel, naming_steps
+from motionctrl.model.language import POSITIONS, Brief, LanguageModel, naming_steps
 from motionctrl.model.plan import frames_of
 from motionctrl.model.prq import Tokenizer
 
@@ -17,7 +17,7 @@ KEPT_POSITIONS = 8  # when the backbone's window is full, it starts again from t
 ASSUMED_NOISE = 0.2  # that the model is told its own past holds, so that it corrects rather than copies
 FLOW_STEPS = 6
 TEMPERATURE = 1.15  # at 1, clips are smoother than the tokenizer's own copies of real motion
-MAX_NAME_WORDS = 9
+MAX_NAME_WORDS = 12
 
 
 @dataclass
@@ -103,9 +103,12 @@ def _draw_from_window(
 def write_name(model: LanguageModel, latents: torch.Tensor, plan: torch.Tensor) -> str:
     """The words that the model writes after reading a clip's (steps, 5, latent) vectors and its plan."""
     seen = model.standardize(latents[naming_steps(frames_of(plan)).clamp(max=len(latents) - 1)])
-    cache, words = DynamicCache(), [START]
+    cache, words = DynamicCache(), [model.speller.start]
     model(model.embed_clip(seen, plan), cache=cache)
-    while words[-1] != END and len(words) <= MAX_NAME_WORDS:
+    while len(words) <= MAX_NAME_WORDS:
         hidden = model(model.embed_words(torch.tensor([words[-1:]], device=plan.device)), cache=cache)
-        words.append(int(model.word_logits(hidden[0, -1]).argmax()))
-    return " ".join(model.settings.vocabulary[word] for word in words if word not in (START, END))
+        word = int(model.word_logits(hidden[0, -1]).argmax())
+        if word == model.speller.end:
+            break
+        words.append(word)
+    return model.speller.decode(words[1:])

@@ -10,8 +10,9 @@ from dataclasses import dataclass, fields
 
 import torch
 from torch import nn
-from transformers import Cache, LlamaConfig, LlamaModel, PreTrainedModel
+from transformers import Cache
 
+from motionctrl.model.backbones import pretrained, small_llama
 from motionctrl.model.layers import ResidualBlock, waves, zero_linear
 from motionctrl.model.parts import PART_COUNT
 from motionctrl.model.plan import (
@@ -32,7 +33,6 @@ from motionctrl.model.text import TEXT_WIDTH
 POSITIONS = 32  # that the backbone sees at once
 PLAN_MOMENTS = (2, 10)  # frames after a step's start at which it reads the plan
 WAVES = 5
-START, END = 0, 1  # of a text, in the vocabulary
 NAMING_STEPS = 7  # of a clip, that the model reads before it names the clip
 SMALLEST_SPREAD = 0.03
 
@@ -48,6 +48,8 @@ class LanguageSettings:
     head_width: int = 320
     head_hidden: int = 512
     head_blocks: int = 3
+    pretrained: str | None = None  # a causal model that takes the place of the small Llama and its sizes
+    four_bit: bool = False
 
 
 @dataclass
@@ -66,11 +68,11 @@ class Brief:
 class MotionHead(nn.Module):
     """A Gaussian guess at the next step, and a small flow that gives it its true shape."""
 
-    def __init__(self, settings: LanguageSettings) -> None:
+    def __init__(self, settings: LanguageSettings, backbone_width: int) -> None:
         super().__init__()
         size, width = PART_COUNT * settings.latent, settings.head_width
         self.guess = nn.Sequential(
-            nn.Linear(settings.width + size, width), ResidualBlock(width, settings.head_hidden)
+            nn.Linear(backbone_width + size, width), ResidualBlock(width, settings.head_hidden)
         )
         self.moments = zero_linear(width, 2 * size)
         self.read = nn.Linear(size + 2 * WAVES, width)
@@ -122,13 +124,19 @@ class LanguageModel(StoredModel):
 
     def __init__(self, settings: LanguageSettings) -> None:
         super().__init__(settings)
-        size, width = PART_COUNT * settings.latent, settings.width
-        self.backbone = small_llama(settings)
+        self.backbone, self.speller = (
+            pretrained(settings.pretrained, settings.four_bit)
+            if settings.pretrained
+            else small_llama(
+                settings.vocabulary, settings.width, settings.hidden, settings.layers, settings.heads
+            )
+        )
+        size, width = PART_COUNT * settings.latent, self.backbone.config.hidden_size
         self.past = nn.Linear(size + 2, width)
         self.given = nn.Linear(size + PART_COUNT, width, bias=False)
         self.moment = nn.Linear(len(PLAN_MOMENTS) * TRAIT_COUNT + 4 * WAVES, width, bias=False)
         self.whole = nn.Linear(PLAN_WIDTH + PART_COUNT + TEXT_WIDTH + STATE_WIDTH, width, bias=False)
-        self.head = MotionHead(settings)
+        self.head = MotionHead(settings, width)
         self.register_buffer("latent_mean", torch.zeros(size))
         self.register_buffer("latent_scale", torch.ones(size))
         self.register_buffer("plan_mean", torch.zeros(PLAN_WIDTH))
@@ -176,38 +184,27 @@ class LanguageModel(StoredModel):
         )
 
     def embed_words(self, words: torch.Tensor) -> torch.Tensor:
-        return self.backbone.get_input_embeddings()(words) * 20
+        return self.backbone.get_input_embeddings()(words) * self.speller.gain
 
     def word_logits(self, hidden: torch.Tensor) -> torch.Tensor:
-        return (hidden @ self.backbone.get_input_embeddings().get_parameter("weight").T).float()
+        head = self.backbone.get_output_embeddings() or self.backbone.get_input_embeddings()
+        weight = head.get_parameter("weight")
+        return (hidden.to(weight.dtype) @ weight.T).float()
 
     def forward(
         self, embeddings: torch.Tensor, mask: torch.Tensor | None = None, cache: Cache | None = None
     ) -> torch.Tensor:
-        output = self.backbone(
-            inputs_embeds=embeddings, attention_mask=mask, cache=cache, use_cache=cache is not None
+        dtype = self.backbone.get_input_embeddings().get_parameter("weight").dtype
+        output = self.backbone.base_model(
+            inputs_embeds=embeddings.to(dtype),
+            attention_mask=None if mask is None else mask.to(dtype),
+            cache=cache,
+            use_cache=cache is not None,
         )
-        return output.last_hidden_state
+        return output.last_hidden_state.float()
 
 
 def naming_steps(frames: torch.Tensor) -> torch.Tensor:
     """(clips, NAMING_STEPS) steps, evenly spread over clips of so many frames."""
     shares = (torch.arange(NAMING_STEPS, device=frames.device) + 0.5) / NAMING_STEPS
     return (shares * frames[:, None] / STEP_FRAMES).long()
-
-
-def small_llama(settings: LanguageSettings) -> PreTrainedModel:
-    """The backbone. Any causal model that takes embeddings of this width can stand here."""
-    config = LlamaConfig(
-        vocab_size=len(settings.vocabulary),
-        hidden_size=settings.width,
-        intermediate_size=settings.hidden,
-        num_hidden_layers=settings.layers,
-        num_attention_heads=settings.heads,
-        rope_parameters={"rope_type": "default", "rope_theta": 200.0},
-        bos_token_id=START,
-        eos_token_id=END,
-    )
-    model = LlamaModel(config)
-    model.set_attn_implementation("eager")  # faster than the fused kernel on so few positions
-    return model

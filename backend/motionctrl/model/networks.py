@@ -38,7 +38,7 @@ class Networks:
         self.language = LanguageModel.load(folder).to(device)
         self.phrases = Phrases.load(folder).to(device)
         for layer in (*self.language.modules(), *self.planner.modules()):
-            if isinstance(layer, torch.nn.Linear):  # column-major weights multiply a few rows faster
+            if type(layer) is torch.nn.Linear:  # column-major weights multiply a few rows faster
                 layer.weight.data = layer.weight.data.T.contiguous().T
         self.text = TextEncoder(device)
         self.read = lru_cache(maxsize=1024)(self._read)

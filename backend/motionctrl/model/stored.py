@@ -37,15 +37,19 @@ class StoredModel(nn.Module):
             save_file(tensors, scratch, metadata)
 
     @classmethod
-    def load(cls, folder: Path = SHIPPED_WEIGHTS) -> Self:
+    def settings_in(cls, folder: Path) -> Any:
         path = cls.path_in(folder)
         try:
             with safe_open(path, "pt") as file:
                 metadata = file.metadata() or {}
-            if metadata.get("format_version") != FORMAT_VERSION:
-                raise MotionCtrlError(f"{path} is not a MotionCtrl model of format {FORMAT_VERSION}.")
-            model = cls(cls.settings_type(**json.loads(metadata["settings"])))
-            model.load_state_dict(load_file(path))
         except (OSError, SafetensorError) as error:
             raise MotionCtrlError(f"Cannot load {path}: {error}") from error
+        if metadata.get("format_version") != FORMAT_VERSION:
+            raise MotionCtrlError(f"{path} is not a MotionCtrl model of format {FORMAT_VERSION}.")
+        return cls.settings_type(**json.loads(metadata["settings"]))
+
+    @classmethod
+    def load(cls, folder: Path = SHIPPED_WEIGHTS) -> Self:
+        model = cls(cls.settings_in(folder))
+        model.load_state_dict(load_file(cls.path_in(folder)))
         return model.eval()

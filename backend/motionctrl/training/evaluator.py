@@ -65,4 +65,6 @@ class EvaluatorStage(Stage):
         with self.run.autocast():
             moved, said = self.model.embed_motions(motions), self.model.embed_texts(texts)
         scores, own = SHARPNESS * said @ moved.T, torch.arange(len(said), device=said.device)
-        return {"match": (functional.cross_entropy(scores, own) + functional.cross_entropy(scores.T, own)) / 2}
+        return {
+            "match": (functional.cross_entropy(scores, own) + functional.cross_entropy(scores.T, own)) / 2
+        }

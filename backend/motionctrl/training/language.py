@@ -1,17 +1,21 @@
 """Training the language model on all its tasks together: following plans, continuing, filling in and naming."""
 
+from dataclasses import replace
+from pathlib import Path
+
 import torch
+from torch import nn
 from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
 from tqdm import tqdm
 
 from motionctrl.data.actions import actions
 from motionctrl.data.packing import TrainingSet
 from motionctrl.model import humo
+from motionctrl.model.backbones import Speller
 from motionctrl.model.language import (
-    END,
     NAMING_STEPS,
     POSITIONS,
-    START,
     Brief,
     LanguageModel,
     LanguageSettings,
@@ -24,12 +28,11 @@ from motionctrl.training.loop import Run, Stage
 from motionctrl.training.planner import mean_plan
 from motionctrl.training.windows import Windows, WindowSampler
 
-ROWS = 88  # of POSITIONS steps each, packed with windows end to end
-CAPTIONED_SHARE = 0.62
+CAPTIONED_SHARE = 0.7
 LEAD_STEPS = 5  # at most, of motion from before a window
 HISTORY_NOISE, HISTORY_DROPOUT, PLAN_NOISE = 0.5, 0.2, 0.35  # at most; each window draws its own
 FLOW_DRAWS = 2
-NAMED, NAME_WORDS = 20, 9  # windows to name in a batch, and the most words in a name
+ROWS_A_NAME = 3  # a batch has a window to name for every so many rows of motion
 ENCODING_FRAMES = 4096
 
 
@@ -46,12 +49,19 @@ class LanguageStage(Stage):
             "<end>",
             *sorted({w for pair in names.values() for n in pair for w in n.split()}),
         )
-        self.model: LanguageModel = LanguageModel(LanguageSettings(vocabulary, tokenizer.settings.latent))
+        self.model: LanguageModel = LanguageModel(
+            LanguageSettings(
+                () if run.backbone else vocabulary,
+                tokenizer.settings.latent,
+                pretrained=run.backbone,
+                four_bit=run.four_bit,
+            )
+        )
         self.sets = [
             (
                 WindowSampler(data),
                 _latents(data, tokenizer, run),
-                _spell([names[key] for key in data.action_keys], vocabulary).to(run.device),
+                _spell([names[key] for key in data.action_keys], self.model.speller).to(run.device),
             )
             for data in (train, val)
         ]
@@ -64,6 +74,19 @@ class LanguageStage(Stage):
         )
         self.model.plan_mean.copy_(mean_plan(sampler))
         self.predict = run.compiled(self._predict)
+
+    def start_from(self, folder: Path) -> None:
+        """The catalogue may have gained or lost words since; those that stay keep their vectors."""
+        trained, words = LanguageModel.load(folder), self.model.settings.vocabulary
+        if not (trained.settings.pretrained or self.model.settings.pretrained):
+            known = dict(zip(trained.settings.vocabulary, _word_vectors(trained), strict=True))
+            vectors = [
+                known.get(word, fresh) for word, fresh in zip(words, _word_vectors(self.model), strict=True)
+            ]
+            trained.backbone.set_input_embeddings(nn.Embedding.from_pretrained(torch.stack(vectors)))
+            trained.settings = replace(trained.settings, vocabulary=words)
+        self.check_settings(trained.settings)
+        self.model.load_state_dict(trained.state_dict())
 
     def losses(self, progress: float) -> dict[str, torch.Tensor]:
         return self._losses(*self.sets[0])
@@ -79,7 +102,8 @@ class LanguageStage(Stage):
         }
 
     def _motion_losses(self, sampler: WindowSampler, latents: torch.Tensor) -> dict[str, torch.Tensor]:
-        model, count, total = self.model, ROWS * POSITIONS // 8, ROWS * POSITIONS
+        model, total = self.model, self.run.rows * POSITIONS
+        count = total // 8
         windows = sampler.draw(count, CAPTIONED_SHARE)
         sampler.flip(windows)
         room = (windows.starts - windows.bounds[:, 0]) // STEP_FRAMES
@@ -89,7 +113,7 @@ class LanguageStage(Stage):
         # A lead's first step is only ever read, as the past of the next.
         first_step = -(lead - 1).clamp(min=0)
         sizes = (windows.lengths + STEP_FRAMES - 1) // STEP_FRAMES - first_step
-        position = torch.arange(total, device=room.device).view(ROWS, POSITIONS)
+        position = torch.arange(total, device=room.device).view(-1, POSITIONS)
         owner = torch.searchsorted(sizes.cumsum(0), position, right=True)
         step = position - (sizes.cumsum(0) - sizes - first_step)[owner]
         frame = windows.starts[owner] + STEP_FRAMES * step
@@ -157,9 +181,10 @@ class LanguageStage(Stage):
     def _naming_loss(
         self, sampler: WindowSampler, latents: torch.Tensor, names: torch.Tensor
     ) -> torch.Tensor:
-        windows = sampler.draw(NAMED, 1.0, named=True)
+        windows = sampler.draw(1 + self.run.rows // ROWS_A_NAME, 1.0, named=True)
         flipped = sampler.flip(windows)
         words = names[sampler.data.actions[windows.examples], flipped.long()]
+        words = words[:, (words >= 0).any(0)]
         frames = windows.starts[:, None] + naming_steps(windows.lengths) * STEP_FRAMES
         with self.run.autocast():
             seen = self.model.embed_clip(self.model.standardize(latents[frames]), sampler.plans(windows))
@@ -168,13 +193,16 @@ class LanguageStage(Stage):
         return functional.cross_entropy(logits.flatten(0, 1), words[:, 1:].flatten(), ignore_index=-1)
 
 
-def _spell(names: list[tuple[str, str]], vocabulary: tuple[str, ...]) -> torch.Tensor:
+def _spell(names: list[tuple[str, str]], speller: Speller) -> torch.Tensor:
     """(actions, 2, words): each action's name and its mirror image's, padded with -1."""
+    spelt = [
+        torch.tensor([speller.start, *speller.encode(name), speller.end]) for pair in names for name in pair
+    ]
+    return pad_sequence(spelt, batch_first=True, padding_value=-1).unflatten(0, (-1, 2))
 
-    def spell(name: str) -> list[int]:
-        return [START, *map(vocabulary.index, name.split()), END, *[-1] * NAME_WORDS][: NAME_WORDS + 1]
 
-    return torch.tensor([[spell(name) for name in pair] for pair in names])
+def _word_vectors(model: LanguageModel) -> torch.Tensor:
+    return model.backbone.get_input_embeddings().get_parameter("weight").detach()
 
 
 @torch.no_grad()

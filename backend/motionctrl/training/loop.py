@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from accelerate import Accelerator
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from torch import nn
@@ -35,6 +36,14 @@ class Run:
     device: torch.device
     seed: int = 0
     compile: bool = False
+    rows: int = 88  # of the language model's batch, in each process; windows are packed into them end to end
+    backbone: str | None = None
+    four_bit: bool = False
+
+    @property
+    def accelerator(self) -> Accelerator:
+        """This process's place among those that a launcher started."""
+        return Accelerator(cpu=self.device.type == "cpu")
 
     def autocast(self) -> torch.autocast:
         return autocast(self.device)
@@ -54,6 +63,9 @@ class Stage(nn.Module):
         """The named losses of one random batch; `progress` runs from 0 to 1."""
         raise NotImplementedError
 
+    def forward(self, progress: float) -> dict[str, torch.Tensor]:
+        return self.losses(progress)
+
     def validation_losses(self) -> dict[str, torch.Tensor]:
         raise NotImplementedError
 
@@ -63,28 +75,46 @@ class Stage(nn.Module):
             torch.manual_seed(0)
             return {name: loss.item() for name, loss in self.validation_losses().items()}
 
-    def start_from(self, trained: StoredModel) -> None:
+    def start_from(self, folder: Path) -> None:
         """Go on from weights that have no checkpoint."""
-        if json.dumps(asdict(trained.settings)) != json.dumps(asdict(self.model.settings)):
-            raise MotionCtrlError(
-                f"The {trained.name} weights in the run's folder have other settings; move them away."
-            )
+        trained = type(self.model).load(folder)
+        self.check_settings(trained.settings)
         self.model.load_state_dict(trained.state_dict())
+
+    def check_settings(self, stored: Any) -> None:
+        own = asdict(self.model.settings)
+        if other := [
+            name for name, value in asdict(stored).items() if json.dumps(value) != json.dumps(own[name])
+        ]:
+            raise MotionCtrlError(
+                f"The {self.model.name} weights in the run's folder have other settings ({', '.join(other)}); "
+                "move them away."
+            )
 
 
 def train(stage: Stage, run: Run) -> None:
     """Train until the run's time is spent, keeping weights, a checkpoint and curves in its folder."""
-    checkpoint = run.folder / f"{stage.model.name}.checkpoint"
-    if not checkpoint.exists() and stage.model.path_in(run.folder).exists():
-        stage.start_from(type(stage.model).load(run.folder))
+    checkpoint, accelerator = run.folder / f"{stage.model.name}.checkpoint", run.accelerator
+    if stage.model.path_in(run.folder).exists():
+        if checkpoint.exists():
+            stage.check_settings(stage.model.settings_in(run.folder))
+        else:
+            stage.start_from(run.folder)
     stage.to(run.device)
     optimizers = _optimizers(stage, run)
     history = _resume(checkpoint, stage, optimizers) if checkpoint.exists() else []
+    shared = accelerator.prepare_model(stage)  # it averages the processes' gradients
     step, seconds = (int(history[-1]["step"]), history[-1]["seconds"]) if history else (0, 0.0)
-    torch.manual_seed(run.seed + step)
+    torch.manual_seed((run.seed + step) * accelerator.num_processes + accelerator.process_index)
     budget = run.minutes * 60
-    layout = "{l_bar}{bar}| {n:.0f}/{total:.0f} s{postfix}"
-    with tqdm(desc=stage.model.name, total=budget, initial=seconds, bar_format=layout, mininterval=2) as bar:
+    with tqdm(
+        desc=stage.model.name,
+        total=budget,
+        initial=seconds,
+        bar_format="{l_bar}{bar}| {n:.0f}/{total:.0f} s{postfix}",
+        mininterval=2,
+        disable=not accelerator.is_main_process,
+    ) as bar:
         while seconds < budget:
             pause = min(budget, seconds + CHECKPOINT_SECONDS)
             recent = defaultdict(list)
@@ -92,18 +122,22 @@ def train(stage: Stage, run: Run) -> None:
             while seconds < pause:
                 began, step, progress = time.monotonic(), step + 1, seconds / budget
                 rate = stage.learning_rate * min(step / WARMUP_STEPS, 1, (1 - progress) / DECAY_SHARE)
-                for name, value in _take_step(stage, optimizers, rate, progress).items():
+                for name, value in _take_step(shared, optimizers, rate, progress).items():
                     recent[name].append(value)
-                seconds += time.monotonic() - began
+                # All processes keep one clock, so that they take the same steps at the same rates.
+                took = torch.tensor(time.monotonic() - began, device=run.device)
+                seconds += accelerator.reduce(took, "mean").item()
                 bar.update(min(seconds, budget) - bar.n)
-            with torch.no_grad():
-                scores = {f"val {name}": value for name, value in stage.eval().validate().items()}
-            means = {name: sum(values) / len(values) for name, values in recent.items()}
-            history.append({"step": step, "seconds": seconds, **means, **scores})
-            bar.set_postfix({"step": step, **scores})
-            _save(checkpoint, stage, optimizers, history)
-            stage.model.save(run.folder)
-            plot_curves(history, run.folder / f"{stage.model.name}.png")
+            if accelerator.is_main_process:
+                with torch.no_grad():
+                    scores = {f"val {name}": value for name, value in stage.eval().validate().items()}
+                means = {name: sum(values) / len(values) for name, values in recent.items()}
+                history.append({"step": step, "seconds": seconds, **means, **scores})
+                bar.set_postfix({"step": step, **scores})
+                _save(checkpoint, stage, optimizers, history)
+                stage.model.save(run.folder)
+                plot_curves(history, run.folder / f"{stage.model.name}.png")
+            accelerator.wait_for_everyone()
 
 
 def _optimizers(stage: Stage, run: Run) -> list[torch.optim.Optimizer]:
@@ -120,9 +154,9 @@ def _optimizers(stage: Stage, run: Run) -> list[torch.optim.Optimizer]:
 
 
 def _take_step(
-    stage: Stage, optimizers: list[torch.optim.Optimizer], rate: float, progress: float
+    stage: nn.Module, optimizers: list[torch.optim.Optimizer], rate: float, progress: float
 ) -> dict[str, float]:
-    losses = stage.losses(progress)
+    losses = stage(progress)
     stage.zero_grad()
     torch.stack(list(losses.values())).sum().backward()
     nn.utils.clip_grad_norm_(stage.parameters(), 1.0, error_if_nonfinite=True)

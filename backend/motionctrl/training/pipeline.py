@@ -1,6 +1,7 @@
 """From a corpus to a folder of weights, stage by stage. Each stage takes up where it was left."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from motionctrl.core.errors import MotionCtrlError
@@ -33,8 +34,9 @@ def _training_sets(corpus: Path, run: Run) -> tuple[TrainingSet, TrainingSet]:
 
     def packed(split: str) -> TrainingSet:
         path = run.folder / f"{split}.set"
-        if not path.exists():
-            pack(labelled_sources(corpus, split), run.device).save(path)
+        with run.accelerator.main_process_first():
+            if not path.exists():
+                pack(labelled_sources(corpus, split), run.device).save(path)
         return TrainingSet.load(path, run.device)
 
     return packed("train"), packed("val")
@@ -51,7 +53,8 @@ STAGES: dict[str, Callable[[Path, Run], Stage]] = {
 def train_stage(name: str, corpus: Path, run: Run) -> None:
     if run.folder.resolve() == SHIPPED_WEIGHTS.resolve():
         raise MotionCtrlError("That folder holds the shipped model; copy it, and train in the copy.")
+    run = replace(run, device=run.accelerator.device)  # each process has a GPU of its own
     stage = STAGES[name](corpus, run)
     train(stage, run)
-    if isinstance(stage, PlannerStage):
+    if isinstance(stage, PlannerStage) and run.accelerator.is_main_process:
         index_phrases(stage.train_windows.data, stage.model).save(run.folder)

@@ -1,5 +1,7 @@
 """Training the PRQ tokenizer."""
 
+from pathlib import Path
+
 import torch
 from torch.nn import functional
 
@@ -9,7 +11,6 @@ from motionctrl.model import humo
 from motionctrl.model.language import LanguageModel
 from motionctrl.model.parts import PART_COUNT
 from motionctrl.model.prq import STEP_FRAMES, Tokenizer, TokenizerSettings
-from motionctrl.model.stored import StoredModel
 from motionctrl.training.loop import Run, Stage
 from motionctrl.training.windows import WindowSampler
 
@@ -54,8 +55,8 @@ class TokenizerStage(Stage):
         self.encode = run.compiled(self._encode)
         self.score = run.compiled(self._score)
 
-    def start_from(self, trained: StoredModel) -> None:
-        super().start_from(trained)
+    def start_from(self, folder: Path) -> None:
+        super().start_from(folder)
         self.code_use.fill_(BATCH * FRAMES / STEP_FRAMES * PART_COUNT / self.model.settings.codes)
         self.code_sums.copy_(self.model.codebooks * self.code_use[..., None])
 

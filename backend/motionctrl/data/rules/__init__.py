@@ -63,12 +63,16 @@ RULES: dict[str, Rule] = {
     ),
     "walk_stop": lambda b: [
         w
-        for w in padded(changes(travel.plain_walking(b) & (b.speed > 0.8), b.at_rest, 1.5), b.frames, 1.8, 0.8)
+        for w in padded(
+            changes(travel.plain_walking(b) & (b.speed > 0.8), b.at_rest, 1.5), b.frames, 1.8, 0.8
+        )
         if travel.is_straight_walk(b, *w)
     ],
     "walk_start": lambda b: [
         w
-        for w in padded(changes(b.at_rest, travel.plain_walking(b) & (b.speed > 0.8), 1.2), b.frames, 0.5, 2.2)
+        for w in padded(
+            changes(b.at_rest, travel.plain_walking(b) & (b.speed > 0.8), 1.2), b.frames, 0.5, 2.2
+        )
         if travel.is_straight_walk(b, *w)
     ],
     "run_stop": lambda b: padded(

@@ -65,7 +65,11 @@ def folded(b: Body) -> np.ndarray:
         (abs(b.chest_hands[..., 1]) < 0.13) & (b.chest_hands[..., 2] < 0.3) & (b.chest_hands[..., 2] > 0.05)
     )
     elbows_low = (b.elbows - b.wrists + b.hands)[..., 1] < -0.13
-    return (at_chest & elbows_low).all(0) & (b.chest_hands[LEFT, :, 0] < b.chest_hands[RIGHT, :, 0]) & (b.lean < 45)
+    return (
+        (at_chest & elbows_low).all(0)
+        & (b.chest_hands[LEFT, :, 0] < b.chest_hands[RIGHT, :, 0])
+        & (b.lean < 45)
+    )
 
 
 def at_head(b: Body) -> np.ndarray:

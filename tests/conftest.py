@@ -1,3 +1,4 @@
+import json
 import os
 import tempfile
 
@@ -10,6 +11,8 @@ from sandbox import running_backend
 import motionctrl
 from motionctrl.core import rotations as rot
 from motionctrl.core.clip import Clip
+
+CORPUS_PROMPTS = ("walks forward", "stands still", "sits down", "raises the left hand")
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
@@ -31,6 +34,27 @@ def engine():
 @pytest.fixture(scope="session")
 def walk(engine):
     return engine.generate("walks forward", seconds=5, seed=1)
+
+
+@pytest.fixture(scope="session")
+def corpus(engine, tmp_path_factory):
+    """A tiny corpus of the shipped model's own clips."""
+    folder = tmp_path_factory.mktemp("corpus")
+    rows, captions = ["clip\tsplit\ttitle"], []
+    for split in ("train", "val"):
+        for number, prompt in enumerate(CORPUS_PROMPTS):
+            name = f"{split}_{number}"
+            motionctrl.save_clip(
+                engine.generate(prompt, seconds=4, seed=len(rows)), folder / "motions" / f"{name}.npz"
+            )
+            rows.append(f"{name}\t{split}\t{prompt}")
+            captions += [
+                json.dumps({"clip": name, "start": 0, "end": 4, "kind": kind, "text": f"{prompt} <b>"})
+                for kind in ("human", "model")
+            ]
+    (folder / "clips.tsv").write_text("\n".join(rows))
+    (folder / "captions.jsonl").write_text("\n".join(captions))
+    return folder
 
 
 @pytest.fixture(scope="session")

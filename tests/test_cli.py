@@ -92,6 +92,11 @@ def test_describe(capsys):
         (["reconstruct", "missing.npz", "-o", "new.npz"], "Cannot read"),
         (["edit", "walk.npz", "waves", "--part", "tail", "-o", "new.npz"], "Unknown part"),
         (["train", "--corpus", "nowhere", "-o", "new"], "not a corpus"),
+        (["train", "--corpus", "nowhere", "-o", "new", "--four-bit"], "name one with --backbone"),
+        (["evaluate", "--corpus", "nowhere"], "not a corpus"),
+        (["evaluate", "--corpus", "nowhere", "-o", "walk.npz"], "already exists"),
+        (["evaluate", "moods", "--corpus", "nowhere"], "Unknown suite"),
+        (["bench", "--seconds", "0"], "between 1 and"),
     ],
 )
 def test_bad_input_gets_one_line_and_writes_nothing(folder, capsys, arguments, cause):

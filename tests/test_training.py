@@ -2,42 +2,26 @@ import json
 import re
 import shutil
 import tomllib
+from dataclasses import replace
 from importlib.resources import files
 
 import numpy as np
 import pytest
+import torch
 from safetensors import safe_open
 from safetensors.torch import load_file
+from tokenizers import Tokenizer, models, pre_tokenizers
+from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
 
-from motionctrl import MotionCtrl, save_clip
+from motionctrl import Describe, MotionCtrl
 from motionctrl.cli import main
-from motionctrl.data.actions import actions
+from motionctrl.data.actions import _table, actions
 from motionctrl.data.examples import training_wordings
 from motionctrl.data.labels import Source, label
 from motionctrl.data.rules import RULES
+from motionctrl.model.language import LanguageModel
 from motionctrl.model.sides import first_side
 from motionctrl.model.stored import SHIPPED_WEIGHTS
-
-PROMPTS = ("walks forward", "stands still", "sits down", "raises the left hand")
-
-
-@pytest.fixture(scope="module")
-def corpus(engine, tmp_path_factory):
-    """A tiny corpus of the shipped model's own clips."""
-    folder = tmp_path_factory.mktemp("corpus")
-    rows, captions = ["clip\tsplit\ttitle"], []
-    for split in ("train", "val"):
-        for number, prompt in enumerate(PROMPTS):
-            name = f"{split}_{number}"
-            save_clip(engine.generate(prompt, seconds=4, seed=len(rows)), folder / "motions" / f"{name}.npz")
-            rows.append(f"{name}\t{split}\t{prompt}")
-            captions += [
-                json.dumps({"clip": name, "start": 0, "end": 4, "kind": kind, "text": prompt})
-                for kind in ("human", "model")
-            ]
-    (folder / "clips.tsv").write_text("\n".join(rows))
-    (folder / "captions.jsonl").write_text("\n".join(captions))
-    return folder
 
 
 def history(run, stage):
@@ -45,30 +29,84 @@ def history(run, stage):
         return json.loads(file.metadata()["history"])
 
 
-def test_a_run_trains_resumes_and_generates(corpus, tmp_path):
-    command = ["train", "--corpus", str(corpus), "-o", str(tmp_path), "--minutes"]
-    assert main([*command, "0.02"]) == 0
-    (first,) = history(tmp_path, "tokenizer")
-    assert np.isfinite(MotionCtrl(tmp_path).generate("walks", seconds=1).positions).all()
-    assert {file.stem for file in tmp_path.glob("*.png")} == {"tokenizer", "planner", "language"}
+@pytest.fixture(scope="module")
+def trained(corpus, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run")
+    assert main(["train", "--corpus", str(corpus), "-o", str(folder), "--minutes", "0.02"]) == 0
+    return folder
+
+
+@pytest.fixture
+def run(trained, tmp_path):
+    """A run's folder that holds the shipped weights, and the corpus already packed."""
+    shutil.copytree(SHIPPED_WEIGHTS, tmp_path / "run")
+    for packed in trained.glob("*.set"):
+        shutil.copy(packed, tmp_path / "run")
+    return tmp_path / "run"
+
+
+def test_a_run_trains_resumes_and_generates(corpus, trained):
+    command = ["train", "--corpus", str(corpus), "-o", str(trained), "--minutes"]
+    (first,) = history(trained, "tokenizer")
+    assert np.isfinite(MotionCtrl(trained).generate("walks", seconds=1).positions).all()
+    assert {file.stem for file in trained.glob("*.png")} == {"tokenizer", "planner", "language"}
 
     assert main([*command, str(first["seconds"] / 60 + 0.05), "tokenizer"]) == 0
-    earlier, later = history(tmp_path, "tokenizer")
+    earlier, later = history(trained, "tokenizer")
     assert earlier == first and later["step"] > first["step"]
     optimizer_steps = {
         value.item()
-        for key, value in load_file(tmp_path / "tokenizer.checkpoint").items()
+        for key, value in load_file(trained / "tokenizer.checkpoint").items()
         if key.endswith("/step")
     }
     assert later["step"] in optimizer_steps
 
 
-def test_a_run_starts_from_weights_in_its_folder(corpus, tmp_path):
-    shutil.copytree(SHIPPED_WEIGHTS, tmp_path, dirs_exist_ok=True)
-    assert (
-        main(["train", "tokenizer", "--corpus", str(corpus), "-o", str(tmp_path), "--minutes", "0.005"]) == 0
+def test_a_run_starts_from_weights_in_its_folder(corpus, run):
+    assert main(["train", "tokenizer", "--corpus", str(corpus), "-o", str(run), "--minutes", "0.005"]) == 0
+    assert history(run, "tokenizer")[0]["val joint mm"] < 20
+
+
+def test_a_pretrained_backbone_learns_through_adapters_and_is_served(corpus, run, tmp_path, capsys):
+    backbone = tmp_path / "backbone"
+    words = Tokenizer(models.WordLevel({"<end>": 0, "?": 1, "walks": 2}, unk_token="?"))
+    words.pre_tokenizer = pre_tokenizers.Whitespace()
+    PreTrainedTokenizerFast(tokenizer_object=words, eos_token="<end>").save_pretrained(backbone)
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 1, "num_attention_heads": 2}
+    LlamaForCausalLM(LlamaConfig(vocab_size=3, **sizes)).save_pretrained(backbone)
+    (run / "language.safetensors").unlink()
+    command = ["train", "language", "--corpus", str(corpus), "-o", str(run), "--rows=2", "--minutes=0.005"]
+
+    assert main([*command, "--backbone", str(backbone)]) == 0
+    stored = {
+        key: value for key, value in load_file(run / "language.safetensors").items() if "backbone" in key
+    }
+    assert all("lora_" in key for key in stored) and all(value.any() for value in stored.values())
+    engine = MotionCtrl(run)
+    clip = engine.generate("walks", seconds=1)
+    assert np.isfinite(clip.positions).all()
+    assert set(engine.run(Describe(clip)).description.whole_body.split()) <= {"?", "walks"}
+
+    capsys.readouterr()
+    assert main(command) == 1
+    assert "other settings" in capsys.readouterr().err
+    assert main([*command, "--backbone", str(run)]) == 1
+    assert "Cannot load the backbone" in capsys.readouterr().err
+
+
+def test_words_keep_their_vectors_when_the_catalogue_changes(corpus, run):
+    earlier = LanguageModel.load(run)
+    words = earlier.settings.vocabulary
+    earlier.settings = replace(earlier.settings, vocabulary=[*words[:2], *words[:2:-1], "retired"])
+    earlier.save(run)
+    earlier = LanguageModel.load(run)
+    command = ["train", "language", "--corpus", str(corpus), "-o", str(run), "--rows=2"]
+    assert main([*command, "--minutes=0.0001"]) == 0
+    before, after = (
+        model.embed_words(torch.tensor(model.speller.encode("walks forward")))
+        for model in (earlier, LanguageModel.load(run))
     )
-    assert history(tmp_path, "tokenizer")[0]["val joint mm"] < 20
+    assert torch.allclose(before, after, atol=0.02)
 
 
 def test_rules_find_the_right_side_only_in_the_clip_that_shows_it(engine):
@@ -81,19 +119,23 @@ def test_rules_find_the_right_side_only_in_the_clip_that_shows_it(engine):
 
 
 def test_the_catalogue_is_sound():
+    assert set(_table("sightings")) <= set(actions())
     for action in actions().values():
-        assert action.rule in RULES or action.rule == "made"
+        assert action.rule in RULES or action.rule in ("made", "seen")
+        assert action.rule != "seen" or action.key in _table("sightings")
         assert set(action.follows_on) <= set(actions())
         assert first_side(action.name) != "left"
         assert not set("()|$~") & set("".join(action.wordings(50)))
 
 
-@pytest.mark.parametrize("name", ["dev", "test"])
-def test_no_held_out_prompt_is_a_training_wording(name):
+def test_no_held_out_prompt_is_a_training_wording():
     def words(text):
         return tuple(re.findall(r"\w+", text.replace("{side}", "right").lower()))
 
     trained = {words(text) for action in actions().values() for text in training_wordings(action)}
-    tables = tomllib.loads(files("motionctrl.evaluation").joinpath(f"prompts_{name}.toml").read_text("utf-8"))
-    for table in ("actions", "sided", "manner", "parts"):
-        assert not trained & {words(prompt) for prompts in tables[table].values() for prompt in prompts}
+    for name in ("dev", "test"):
+        tables = tomllib.loads(
+            files("motionctrl.evaluation").joinpath(f"prompts_{name}.toml").read_text("utf-8")
+        )
+        for table in ("actions", "sided", "manner", "parts", "games", "combinations"):
+            assert not trained & {words(prompt) for prompts in tables[table].values() for prompt in prompts}

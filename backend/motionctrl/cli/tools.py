@@ -9,6 +9,7 @@ from motionctrl.core.files import check_writable
 
 MODEL_STAGES = ("tokenizer", "planner", "language")
 MINUTES = {"tokenizer": 22, "planner": 60, "language": 100, "evaluator": 3.5}
+LONGEST_BENCH = 900  # s
 SUITES = (
     *("captions", "actions", "sides", "manner", "games", "combinations", "parts", "scenes", "endurance"),
     *("seams", "paths", "honesty", "catalogue", "tokenizer", "gaps"),
@@ -53,7 +54,10 @@ def add_commands(add_parser: AddParser) -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--takes", type=int, default=2, help="of each prompt")
 
-    add_command(add_parser, "bench", bench)
+    parser = add_command(add_parser, "bench", bench)
+    parser.add_argument(
+        "--seconds", type=float, nargs="+", default=[2, 10, 600], help="of motion (default: 2 10 600)"
+    )
 
 
 def train(options: argparse.Namespace) -> None:
@@ -98,6 +102,8 @@ def evaluate(options: argparse.Namespace) -> None:
 
 def bench(options: argparse.Namespace) -> None:
     """Time every task, through Python and through the socket."""
+    if not all(1 <= seconds <= LONGEST_BENCH for seconds in options.seconds):
+        raise MotionCtrlError(f"--seconds must each be between 1 and {LONGEST_BENCH}.")
     from motionctrl.evaluation.bench import run_benchmarks
 
-    run_benchmarks(options.weights, options.device)
+    run_benchmarks(options.weights, options.device, options.seconds)

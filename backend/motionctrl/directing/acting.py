@@ -70,7 +70,7 @@ def _needs_a_stance(networks: Networks, wish: Wish, chance: np.random.Generator)
     if state[:2].norm() * plan.SPEED_UNIT > AT_REST:
         return False
     opening = plan.rows_of(
-        draw_plans(networks, Wish(wish.prompt, left_handed=wish.left_handed), chance)[:3]
+        draw_plans(networks, Wish(wish.prompt, left_handed=wish.left_handed), chance, rough=True)[:3]
     ).cpu()
     gaps = opening[:, 0, : plan.POSE_COUNT] - state
     same_level = gaps[:, plan.TRAIT["height"]].abs().max() < SAME_LEVEL
@@ -93,7 +93,9 @@ def _from_its_stance(
 
 def natural_frames(networks: Networks, wish: Wish, chance: np.random.Generator) -> int:
     """How long the action takes when nothing hurries it."""
-    return int(plan.frames_of(draw_plans(networks, replace(wish, frames=None, future=None), chance)[0]))
+    return int(
+        plan.frames_of(draw_plans(networks, replace(wish, frames=None, future=None), chance, rough=True)[0])
+    )
 
 
 def must_brake(networks: Networks, clip: Clip, following: str, chance: np.random.Generator) -> bool:
@@ -102,7 +104,7 @@ def must_brake(networks: Networks, clip: Clip, following: str, chance: np.random
         networks, following
     ):
         return False
-    opening = plan.rows_of(draw_plans(networks, Wish(following), chance)[0])[0]
+    opening = plan.rows_of(draw_plans(networks, Wish(following), chance, rough=True)[0])[0]
     return bool(opening[:2].norm() * plan.SPEED_UNIT < RUNNING / 2)
 
 

@@ -12,9 +12,11 @@ from motionctrl.directing.planning import Wish, draw_plans
 from motionctrl.directing.script import AN_ACTION
 from motionctrl.model import plan
 from motionctrl.model.networks import Networks
-from motionctrl.model.phrases import SURE_OF_ACTION
 
-_WHILE = re.compile(r",? \b(?:while|whilst|as (?:s?he|they))\b ", re.IGNORECASE)
+_WHILE = re.compile(
+    r",? \b(?:while|whilst|as (?:s?he|they)|with(?= (?:\w+ ){0,2}(?:arms|hands)\b))\b ", re.IGNORECASE
+)
+KNOWN_AS_A_WHOLE = 0.9  # cosine to a trained pair; "backs away while waving" comes near "walks while waving"
 # In the plan's units: how much one half must out-move the other with its legs, and how high a busy hand rises.
 LEG_MARGIN, BUSY_WRIST = 0.5, -0.3
 
@@ -25,11 +27,11 @@ def layered(networks: Networks, wish: Wish, chance: np.random.Generator) -> Wish
     if len(halves) != 2 or wish.parts or not all(map(has_words, halves)):
         return wish
     whole, *each = (networks.read(text).familiarity for text in (wish.prompt, *halves))
-    known_as_a_whole = actions()[whole.action].combines and whole.to_action > SURE_OF_ACTION
+    known_as_a_whole = actions()[whole.action].combines and whole.to_action > KNOWN_AS_A_WHOLE
     if known_as_a_whole or min(half.wording for half in each) < AN_ACTION:
         return wish
     rows = [
-        plan.rows_of(draw_plans(networks, Wish(half, left_handed=wish.left_handed), chance)[0])
+        plan.rows_of(draw_plans(networks, Wish(half, left_handed=wish.left_handed), chance, rough=True)[0])
         for half in halves
     ]
     legs = [plan.TRAIT[name] for name in ("left_ankle_speed", "right_ankle_speed")]

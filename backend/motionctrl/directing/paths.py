@@ -99,7 +99,10 @@ def _pace_and_course(networks: Networks, wish: Wish, chance: np.random.Generator
     """The action's speed, and its direction against the body's heading: as asked, or else as planned."""
     cruising = replace(wish, frames=STRETCH_FRAMES, past=None, future=None, goes_on=True)
     left, ahead = (
-        wish.gait or (plan.gait_of(draw_plans(networks, cruising, chance)[0])[:2] * plan.SPEED_UNIT).tolist()
+        wish.gait
+        or (
+            plan.gait_of(draw_plans(networks, cruising, chance, rough=True)[0])[:2] * plan.SPEED_UNIT
+        ).tolist()
     )
     if np.hypot(left, ahead) < SLOWEST_TRAVEL:
         raise MotionCtrlError(

@@ -14,6 +14,7 @@ from motionctrl.model.planner import pin
 
 CANDIDATES = 12
 FLOW_STEPS = 10
+ROUGH_CANDIDATES, ROUGH_STEPS = 6, 5
 GUIDANCE = 2.0
 PLAIN_IN_BETWEEN = 0.7  # share of the usual noise: with no prompt, a gap gets no flourishes
 # What a candidate's score loses, beside the matcher's log odds.
@@ -43,17 +44,20 @@ class Wish:
     goes_on: bool = False  # the same action fills the next stretch too
 
 
-def draw_plans(networks: Networks, wish: Wish, chance: np.random.Generator) -> torch.Tensor:
-    """Whole-body candidates, the best first."""
+def draw_plans(
+    networks: Networks, wish: Wish, chance: np.random.Generator, rough: bool = False
+) -> torch.Tensor:
+    """Whole-body candidates, the best first. `rough` ones are quicker, and do for a look at the action."""
+    count, steps = (ROUGH_CANDIDATES, ROUGH_STEPS) if rough else (CANDIDATES, FLOW_STEPS)
     reading = networks.read(wish.prompt) if has_words(wish.prompt) else None
     mirrored = reading is not None and (reading.side == "left" if reading.side else wish.left_handed)
     prompt = reading.prompt if reading else networks.tensor(np.zeros(networks.planner.settings.condition))
     wish = _mirrored(wish) if mirrored else wish
     pins = _pins(wish).to(networks.device)
-    noise = networks.noise(chance, CANDIDATES, plan.PLAN_WIDTH)
+    noise = networks.noise(chance, count, plan.PLAN_WIDTH)
     if not reading and wish.past and wish.future:
         noise *= PLAIN_IN_BETWEEN
-    plans = networks.sample_plans(noise, prompt, pins, GUIDANCE if reading else 1.0, FLOW_STEPS)
+    plans = networks.sample_plans(noise, prompt, pins, GUIDANCE if reading else 1.0, steps)
     if wish.frames is not None:
         plans[:, -1] = plan.length_code(networks.tensor([wish.frames]))
     scores = -_costs(plans, wish, pins)

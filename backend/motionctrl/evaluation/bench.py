@@ -6,17 +6,28 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import numpy as np
 import psutil
 
 from motionctrl.core.client import Call
-from motionctrl.core.clip import Clip
+from motionctrl.core.clip import MODEL_FPS, Clip
 from motionctrl.core.errors import MotionCtrlError
-from motionctrl.core.requests import Between, Describe, Edit, Generate, Join, Reconstruct, Request
+from motionctrl.core.requests import (
+    MAX_LOOP_SECONDS,
+    Between,
+    Describe,
+    Edit,
+    Generate,
+    Join,
+    Reconstruct,
+    Request,
+)
 from motionctrl.engine import MotionCtrl
+from motionctrl.evaluation.token_timing import decoding_rates
 
 PROMPTS = (
     "marches across the yard",
@@ -25,86 +36,110 @@ PROMPTS = (
     "sways to a slow song",
     "bends to tie a shoe",
 )
-SCENE = "walks forward, looks around, picks up a box, turns around, then runs away"
+SCENE = ("walks forward", "looks around", "picks up a box", "turns around", "runs away")
+STEP_SECONDS = 4  # of a scene's steps
+KEY_FRAMES = 40  # between key poses
+BATCH = 4  # requests that are sent at once
+REPEATS = 3
+BRIEF = 30  # s; longer motion is timed once, and not in batches
+
+Maker = Callable[[int], Request]
 
 
-def run_benchmarks(weights: Path | None, device: str | None) -> None:
+def run_benchmarks(weights: Path | None, device: str | None, lengths: Sequence[float]) -> None:
     options = [f"--{name}={value}" for name, value in (("weights", weights), ("device", device)) if value]
-    command = [sys.executable, "-m", "motionctrl"]
     engine = MotionCtrl(weights, device)
     with tempfile.TemporaryDirectory() as scratch:
+        cold = ["generate", PROMPTS[0], "--seconds=5", f"-o{scratch}/clip.npz", *options]
+        took = _timed(subprocess.check_output, [sys.executable, "-m", "motionctrl", *cold])
+        print(f"command line, 5 s clip, from a cold start: {took:.1f} s")
+        engine.generate("walks", seconds=1)
+        took = statistics.median(_timed(engine.run, Generate(prompt, 5)) for prompt in PROMPTS)
+        print(f"a new prompt's 5 s clip, warm: {took:.3f} s")
+        for way, rate in decoding_rates(engine.networks).items():
+            print(f"decoding alone, {way}: {rate:,.0f} frames a second")
         connection = Path(scratch, "connection.json")
-        began = time.perf_counter()
-        subprocess.run(
-            [*command, "generate", PROMPTS[0], "--seconds=5", f"-o{scratch}/clip.npz", *options],
-            check=True,
-            stdout=subprocess.DEVNULL,
-        )
-        print(f"command line, 5 s clip, from a cold start: {time.perf_counter() - began:.1f} s")
-        began = time.perf_counter()
-        with subprocess.Popen(
-            [*command, "serve", *options],
-            stdout=subprocess.PIPE,
-            env={**os.environ, "MOTIONCTRL_CONNECTION": str(connection)},
-        ) as backend:
-            try:
-                if not (backend.stdout and backend.stdout.readline()):
-                    raise MotionCtrlError("The backend did not start.")
-                print(f"backend start-up on {engine.device.type}: {time.perf_counter() - began:.1f} s")
-                print(f"{'median seconds':34}{'Python':>8}{'socket':>8}{'first frames':>14}")
-                for label, (make, repeats) in _tasks(engine).items():
-                    direct = [_through_python(engine, make(n)) for n in range(repeats)]
-                    total, first = zip(
-                        *(_through_socket(connection, make(n)) for n in range(repeats)), strict=True
-                    )
+        with _backend(connection, options) as backend:
+            print(
+                f"{'median seconds':30}{'Python':>8}{'socket':>8}{'first frames':>14}{f'each of {BATCH}':>12}"
+            )
+            for seconds in lengths:
+                for task, make in _tasks(engine, seconds).items():
                     print(
-                        f"{label:34}{statistics.median(direct):8.2f}{statistics.median(total):8.2f}{statistics.median(first):14.2f}",
+                        f"{f'{task}, {seconds:g} s':30}{_row(engine, connection, make, seconds <= BRIEF)}",
                         flush=True,
                     )
-                print(
-                    f"backend memory afterwards: {psutil.Process(backend.pid).memory_info().rss / 1e6:.0f} MB"
-                )
-            finally:
-                backend.terminate()
+            print(f"backend memory afterwards: {backend.memory_info().rss / 1e6:.0f} MB")
 
 
-def _tasks(engine: MotionCtrl) -> dict[str, tuple[Callable[[int], Request], int]]:
-    walk, dance = engine.generate("walks", seconds=10), engine.generate("dances", seconds=5)
-    keys = (0, 40, 80, 120, 160)
-    poses = Clip(walk.rotations[list(keys)], walk.pelvis[list(keys)])
-    arc = np.stack([4 - 4 * np.cos(np.linspace(0, 3, 50)), 4 * np.sin(np.linspace(0, 3, 50))], axis=1)
-    often = len(PROMPTS)
-    return {
-        "generate 2 s": (lambda n: Generate(f"{PROMPTS[n]} now", 2, n), often),
-        "generate 5 s": (lambda n: Generate(PROMPTS[n], 5, n), often),
-        "scene of 5 steps, 20 s": (lambda n: Generate(SCENE, 20, n), often),
-        "generate 1 min": (lambda n: Generate("walks around", 60, n), 1),
-        "generate 10 min": (lambda n: Generate("walks around", 600, n), 1),
-        "part prompt, 5 s": (lambda n: Generate("walks", 5, n, parts={"left_arm": "waves"}), often),
-        "continue by 5 s": (lambda n: Generate(PROMPTS[n], 5, n, past=walk), often),
-        "loop of 2 s": (lambda n: Generate("jogs", 2, n, loop=True), often),
-        "path, 10 s": (lambda n: Generate("walks", 10, n, path=arc), often),
-        "redo an arm, 5 s": (lambda n: Edit(walk, "waves", ("right_arm",), 2, 7, n), often),
-        "fill a 1.5 s gap": (lambda n: Edit(walk, start=3, end=4.5, seed=n), often),
-        "between 5 key poses, 8 s": (lambda n: Between(poses, keys, seed=n), often),
-        "join, 2 s transition": (lambda n: Join(walk, dance, seconds=2, seed=n), often),
-        "describe 10 s": (lambda n: Describe(walk), often),
-        "reconstruct 10 s": (lambda n: Reconstruct(walk), often),
-    }
-
-
-def _through_python(engine: MotionCtrl, request: Request) -> float:
+@contextmanager
+def _backend(connection: Path, options: list[str]) -> Iterator[psutil.Process]:
     began = time.perf_counter()
-    engine.run(request)
+    with subprocess.Popen(
+        [sys.executable, "-m", "motionctrl", "serve", *options],
+        stdout=subprocess.PIPE,
+        env={**os.environ, "MOTIONCTRL_CONNECTION": str(connection)},
+    ) as backend:
+        try:
+            if not (backend.stdout and backend.stdout.readline()):
+                raise MotionCtrlError("The backend did not start.")
+            print(f"backend start-up: {time.perf_counter() - began:.1f} s")
+            yield psutil.Process(backend.pid)
+        finally:
+            backend.terminate()
+
+
+def _tasks(engine: MotionCtrl, seconds: float) -> dict[str, Maker]:
+    """Each task, making or reading so many seconds of motion."""
+    walk, dance = engine.generate("walks forward", seconds=seconds + 2), engine.generate("dances", seconds=2)
+    body = walk[: round(seconds * MODEL_FPS)]
+    keys = [*range(0, len(body), KEY_FRAMES), len(body)]
+    poses = Clip(walk.rotations[keys], walk.pelvis[keys])
+    along = np.linspace(0, 0.9 * seconds, 20 + round(4 * seconds))
+    path = np.stack([np.sin(along / 2), along], axis=1)
+    steps = np.resize(SCENE, max(2, round(seconds / STEP_SECONDS)))
+    tasks: dict[str, Maker] = {
+        "generate": lambda n: Generate("walks around", seconds, n),
+        "a scene": lambda n: Generate("; ".join(steps), seconds, n),
+        "a part prompt": lambda n: Generate("walks", seconds, n, parts={"left_arm": "waves"}),
+        "continue": lambda n: Generate("jogs", seconds, n, past=walk[-KEY_FRAMES:]),
+        "a path": lambda n: Generate("walks", seconds, n, path=path),
+        "redo an arm": lambda n: Edit(body, "waves", ("right_arm",), seed=n),
+        "between key poses": lambda n: Between(poses, tuple(keys), seed=n),
+        "describe": lambda n: Describe(body),
+        "reconstruct": lambda n: Reconstruct(body),
+    }
+    if seconds <= MAX_LOOP_SECONDS:  # nobody leaves a longer gap either
+        tasks["a loop"] = lambda n: Generate("jogs", seconds, n, loop=True)
+        tasks["fill a gap"] = lambda n: Edit(walk, start=1, end=seconds + 1, seed=n)
+        tasks["join"] = lambda n: Join(walk, dance, seconds=seconds, seed=n)
+    return tasks
+
+
+def _row(engine: MotionCtrl, connection: Path, make: Maker, brief: bool) -> str:
+    requests = [make(seed) for seed in range(REPEATS if brief else 1)]
+    direct = statistics.median(_timed(engine.run, request) for request in requests)
+    total, first = np.median([_through_socket(connection, [request]) for request in requests], axis=0)
+    row = f"{direct:8.2f}{total:8.2f}{first:14.2f}"
+    return (
+        row + f"{_through_socket(connection, [*map(make, range(BATCH))])[0] / BATCH:12.2f}" if brief else row
+    )
+
+
+def _timed(work: Callable[..., object], argument: object) -> float:
+    began = time.perf_counter()
+    work(argument)
     return time.perf_counter() - began
 
 
-def _through_socket(connection: Path, request: Request) -> tuple[float, float]:
-    """Seconds until the result, and until the first frames."""
+def _through_socket(connection: Path, requests: list[Request]) -> tuple[float, float]:
+    """Seconds until all the results, and until the first frames."""
     began = time.perf_counter()
-    with Call(request, connection) as call:
-        while not call.poll(0.5) and call.result is None:
+    with ExitStack() as stack:
+        calls = [stack.enter_context(Call(request, connection)) for request in requests]
+        while not calls[0].poll(0.5) and calls[0].result is None:
             pass
         first = time.perf_counter() - began
-        call.wait()
+        for call in calls:
+            call.wait()
     return time.perf_counter() - began, first

@@ -115,9 +115,11 @@ class Planner(StoredModel):
         # Small steps first: that is where the plan's character is decided.
         times = (torch.linspace(0, 1, steps + 1) ** 1.6).tolist()
         for time, later in pairwise(times):
-            asked, unasked = self(
-                state.repeat(2, 1), noise.new_full((2 * count,), time), prompts, pins
-            ).chunk(2)
-            clean = torch.lerp(unasked, asked, strength) if time < GUIDED_UNTIL else asked
+            copies = 2 if time < GUIDED_UNTIL and guidance != 1 else 1
+            rows = copies * count
+            guesses = self(
+                state.repeat(copies, 1), noise.new_full((rows,), time), prompts[:rows], pins[:rows]
+            )
+            clean = torch.lerp(guesses[-count:], guesses[:count], strength)
             state = torch.lerp(state, clean, (later - time) / (1 - time))
         return state + self.mean

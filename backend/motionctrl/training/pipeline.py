@@ -1,12 +1,14 @@
 """From a corpus to a folder of weights, stage by stage. Each stage takes up where it was left."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from motionctrl.core.errors import MotionCtrlError
 from motionctrl.data.packing import TrainingSet, labelled_sources, pack
 from motionctrl.model.prq import Tokenizer
 from motionctrl.model.stored import SHIPPED_WEIGHTS
+from motionctrl.training.evaluator import EvaluatorStage
 from motionctrl.training.language import LanguageStage
 from motionctrl.training.loop import Run, Stage, train
 from motionctrl.training.phrases import index_phrases
@@ -32,8 +34,9 @@ def _training_sets(corpus: Path, run: Run) -> tuple[TrainingSet, TrainingSet]:
 
     def packed(split: str) -> TrainingSet:
         path = run.folder / f"{split}.set"
-        if not path.exists():
-            pack(labelled_sources(corpus, split), run.device).save(path)
+        with run.accelerator.main_process_first():
+            if not path.exists():
+                pack(labelled_sources(corpus, split), run.device).save(path)
         return TrainingSet.load(path, run.device)
 
     return packed("train"), packed("val")
@@ -43,13 +46,15 @@ STAGES: dict[str, Callable[[Path, Run], Stage]] = {
     "tokenizer": _tokenizer_stage,
     "planner": _planner_stage,
     "language": _language_stage,
+    "evaluator": EvaluatorStage,
 }
 
 
 def train_stage(name: str, corpus: Path, run: Run) -> None:
     if run.folder.resolve() == SHIPPED_WEIGHTS.resolve():
         raise MotionCtrlError("That folder holds the shipped model; copy it, and train in the copy.")
+    run = replace(run, device=run.accelerator.device)  # each process has a GPU of its own
     stage = STAGES[name](corpus, run)
     train(stage, run)
-    if isinstance(stage, PlannerStage):
+    if isinstance(stage, PlannerStage) and run.accelerator.is_main_process:
         index_phrases(stage.train_windows.data, stage.model).save(run.folder)

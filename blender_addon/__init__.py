@@ -2,11 +2,12 @@
 
 import bpy
 
-from . import operators, overrides, panels, preferences, settings, tasks
+from . import operators, overrides, own_pose, panels, preferences, settings, tasks
 
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
     (preferences.Preferences, *settings.CLASSES, *operators.CLASSES, *panels.CLASSES)
 )
+_HANDLERS = (*tasks.HANDLERS, *own_pose.HANDLERS, (bpy.app.handlers.save_pre, overrides.before_saving))
 
 
 def register() -> None:
@@ -15,13 +16,15 @@ def register() -> None:
     bpy.types.Object.motionctrl = bpy.props.PointerProperty(
         type=settings.Character, override=overrides.OVERRIDABLE
     )
-    bpy.app.handlers.save_pre.append(overrides.before_saving)
+    for handlers, handler in _HANDLERS:
+        handlers.append(handler)
     tasks.register()
 
 
 def unregister() -> None:
     tasks.unregister()
-    bpy.app.handlers.save_pre.remove(overrides.before_saving)
+    for handlers, handler in _HANDLERS:
+        handlers.remove(handler)
     del bpy.types.Scene.motionctrl
     del bpy.types.Object.motionctrl
     _unregister_classes()

@@ -44,6 +44,10 @@ class Take:
                 found.setdefault(bpy.utils.unescape_identifier(named[1]), []).append(curve)
         return found
 
+    def channels(self) -> set[Channel]:
+        paths = {(bone, curve.data_path) for bone, own in self.by_bone().items() for curve in own}
+        return {Channel(bone, BONE_IN_PATH.sub("", path).strip('.["]')) for bone, path in paths}
+
     def keyed_frames(self, bones: set[str]) -> np.ndarray:
         """The whole frames, in order, on which any of these bones has a key."""
         frames = [curves.key_frames(c) for bone, own in self.by_bone().items() if bone in bones for c in own]

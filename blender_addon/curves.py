@@ -34,14 +34,14 @@ def shape_of(curve: bpy.types.FCurve) -> bytes:
 
 
 def dense_keys(first: int, values: np.ndarray, interpolation: int = LINEAR) -> Keys:
-    keys = _dense(np.arange(first, first + len(values)), values)
+    keys = linear_keys(np.arange(first, first + len(values)), values)
     keys["interpolation"][:] = interpolation
     return keys
 
 
 def bezier_keys(first: int, spline: Spline) -> Keys:
     """For one channel's spline. Handles are a third of their segment long, so that Blender plays the same cubic."""
-    keys, thirds = _dense(first + spline.frames, spline.values), np.diff(spline.frames) / 3
+    keys, thirds = linear_keys(first + spline.frames, spline.values), np.diff(spline.frames) / 3
     for side, reach, slopes in (
         ("left", -np.append(thirds[0], thirds), spline.slopes_in),
         ("right", np.append(thirds, thirds[-1]), spline.slopes_out),
@@ -53,7 +53,7 @@ def bezier_keys(first: int, spline: Spline) -> Keys:
 
 
 def write(curve: bpy.types.FCurve, keys: Keys) -> None:
-    """On an empty curve."""
+    """In place of any that the curve has."""
     curved = keys["interpolation"][0, 0] == BEZIER
     _write(
         curve,
@@ -95,7 +95,7 @@ def _anchor(curve: bpy.types.FCurve, frame: int) -> None:
         np.floor(low if np.isfinite(low) else frame - 1) + 1, high if np.isfinite(high) else frame + 1
     )
     played = evaluate(curve, between)
-    key = _dense(np.array([frame]), np.array([curve.evaluate(frame)]))
+    key = linear_keys(np.array([frame]), np.array([curve.evaluate(frame)]))
     if np.isfinite(low) and np.isfinite(high):
         key["interpolation"][:] = before["interpolation"][-1]
         _subdivide(before, key, after)
@@ -106,7 +106,7 @@ def _anchor(curve: bpy.types.FCurve, frame: int) -> None:
         # An eased or overshooting segment cannot be cut in two, so its frames are keyed one by one.
         before, after = _rows(old, frames < frame), _rows(old, frames > frame)
         before["interpolation"][-1:] = LINEAR
-        _write_keeping_handles(curve, before, _dense(between, played), after)
+        _write_keeping_handles(curve, before, linear_keys(between, played), after)
 
 
 def _subdivide(before: Keys, key: Keys, after: Keys) -> None:
@@ -147,7 +147,7 @@ def _write_keeping_handles(curve: bpy.types.FCurve, before: Keys, new: Keys, aft
         keys["handle_left_type"][moved] = keys["handle_right_type"][moved] = FREE
 
 
-def _dense(frames: np.ndarray, values: np.ndarray) -> Keys:
+def linear_keys(frames: np.ndarray, values: np.ndarray) -> Keys:
     keys = {name: np.zeros((len(frames), size), kind) for name, (size, kind) in FIELDS.items()}
     for name in ("co", "handle_left", "handle_right"):
         keys[name][:] = np.column_stack([frames, values])

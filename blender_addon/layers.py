@@ -6,6 +6,7 @@ from .actions import Take
 from .core.errors import MotionCtrlError
 
 TAKE_TRACK = "MotionCtrl Take"
+TAKE_PROPERTY = "motionctrl_take"  # marks an action that the add-on made
 CORRECTIONS_PROPERTY = "motionctrl_corrections"  # marks the layer's action
 
 
@@ -31,7 +32,7 @@ def assign(armature: bpy.types.Object, take: Take) -> None:
     for kept in (take_of(armature), take):
         if kept and kept.action.is_editable:
             kept.action.use_fake_user = True
-    animation = armature.animation_data_create()
+    animation, take.action[TAKE_PROPERTY] = armature.animation_data_create(), True
     if has_layer(armature):
         track = animation.nla_tracks[TAKE_TRACK]
         track.strips.remove(track.strips[0])
@@ -83,7 +84,9 @@ def send_to_nla(armature: bpy.types.Object) -> None:
 
 def present_take(armature: bpy.types.Object) -> Take:
     if (take := take_of(armature)) is None:
-        raise MotionCtrlError(f"'{armature.name}' has no action yet; generate or key one first.")
+        raise MotionCtrlError(
+            f"'{armature.name}' has no active action; generate or key one, or pick a strip's in the Take section."
+        )
     return take
 
 

@@ -101,6 +101,7 @@ class Candidate(bpy.types.PropertyGroup):
 class Character(bpy.types.PropertyGroup):
     bones: CollectionProperty(type=MappedBone)  # empty unless the user has corrected the map
     candidates: CollectionProperty(type=Candidate)  # the takes to choose from
+    own_pose: StringProperty()  # JSON; see own_pose.py
     corrections: PointerProperty(type=bpy.types.Action)
     shape: FloatVectorProperty(
         name="Shape",
@@ -201,7 +202,7 @@ class Settings(bpy.types.PropertyGroup):
         name="Frames", description="An exact count, in place of the length. 0 is off", min=0
     )
     use_speed: BoolProperty(name="Set Speed")
-    speed: FloatProperty(name="Speed", unit="VELOCITY", default=1.3, min=0, max=MAX_SPEED)
+    speed: FloatProperty(name="Speed (m/s)", default=1.3, min=0, soft_max=MAX_SPEED)
     direction: FloatProperty(
         name="Direction", description="Of travel, to the left of where the body faces", subtype="ANGLE"
     )

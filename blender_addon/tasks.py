@@ -261,7 +261,7 @@ def _on_load(*_: object) -> None:
     stop("Cancelled, because another file was opened; nothing was changed.")
 
 
-_HANDLERS = (
+HANDLERS = (
     (bpy.app.handlers.undo_pre, _on_undo),
     (bpy.app.handlers.redo_pre, _on_undo),
     (bpy.app.handlers.load_pre, _on_load),
@@ -270,16 +270,12 @@ _HANDLERS = (
 
 
 def register() -> None:
-    for handlers, handler in _HANDLERS:
-        handlers.append(handler)
     atexit.register(supervisor.shut_down)
     _schedule()
 
 
 def unregister() -> None:
     _unschedule()
-    for handlers, handler in _HANDLERS:
-        handlers.remove(handler)
     stop("")
     _end_probe()
     atexit.unregister(supervisor.shut_down)

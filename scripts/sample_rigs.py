@@ -100,6 +100,12 @@ STYLES = {
         arms_down=40,
         parents={"thigh*": "spine1", "collar*": "neck1"},
     ),
+    "daz": Style(
+        "hip neckLower head *ThighBend *Shin *Foot *Toe *Collar *ShldrBend *ForearmBend *Hand",
+        ("l", "r"),
+        without=("root", "twist"),
+        arms_down=45,
+    ),
     "unnamed": Style(without=("twist",), arms_down=35, facing=65, legs=1.3, stubs=True),
     "loose feet": Style(without=(*EXTRAS[1:], *FINGERS), parents={"foot*": "root"}),
 }
@@ -161,8 +167,8 @@ def with_own_ik(poles: bool = True) -> tuple[bpy.types.Object, dict[str, str]]:
     """As a rigger sets one up by hand: each shin reaches for a control, whose rotation the foot copies."""
     armature, names = build(Style(without=EXTRAS[1:]))
     for side in "LR":
-        target = _add_like(armature, f"IK.{side}", names[f"foot{side}"], names["root"])
-        pole = _add_like(armature, f"Pole.{side}", names[f"shin{side}"], names["root"], (0, -0.6, 0))
+        target = add_like(armature, f"IK.{side}", names[f"foot{side}"], names["root"])
+        pole = add_like(armature, f"Pole.{side}", names[f"shin{side}"], names["root"], (0, -0.6, 0))
         bpy.ops.object.mode_set(mode="EDIT")
         armature.data.edit_bones[names[f"thigh{side}"]].align_roll((0, -1, 0))
         bpy.ops.object.mode_set(mode="OBJECT")
@@ -189,19 +195,19 @@ def like_auto_rig_pro() -> tuple[bpy.types.Object, dict[str, str]]:
         )
     ):
         deforming = [f"{name}.{side}" for name in chain]
-        target = _add_like(armature, f"c_{chain[2]}_ik.{side}", deforming[2], "")
-        pole = _add_like(armature, f"{pole}.{side}", deforming[1], "", (0, away, 0))
+        target = add_like(armature, f"c_{chain[2]}_ik.{side}", deforming[2], "")
+        pole = add_like(armature, f"{pole}.{side}", deforming[1], "", (0, away, 0))
         for control in (target, pole):
             _constrain(armature, control, "CHILD_OF", "c_traj")
         armature.pose.bones[target]["ik_fk_switch"] = float(chain[0] == "arm")
         fk = ik = top.format(side)
         for name, bone in zip(chain, deforming, strict=True):
             stem = name.removesuffix("_01")
-            fk = _add_like(armature, f"c_{stem}_fk.{side}", bone, fk)
+            fk = add_like(armature, f"c_{stem}_fk.{side}", bone, fk)
             ik = (
                 target
                 if name == chain[2]
-                else _add_like(armature, f"{'c_' * (stem == 'toes')}{stem}_ik.{side}", bone, ik)
+                else add_like(armature, f"{'c_' * (stem == 'toes')}{stem}_ik.{side}", bone, ik)
             )
             _constrain(armature, bone, "COPY_ROTATION", ik)
             variable = _constrain(armature, bone, "COPY_ROTATION", fk).driver_add("influence").driver
@@ -229,7 +235,7 @@ def rigify(full: bool = False) -> tuple[bpy.types.Object, dict[str, str]]:
     return bpy.context.object, names | {"hips": "DEF-spine", "head": "DEF-spine.006"}
 
 
-def _add_like(armature: bpy.types.Object, name: str, like: str, parent: str, shift: tuple = (0, 0, 0)) -> str:
+def add_like(armature: bpy.types.Object, name: str, like: str, parent: str, shift: tuple = (0, 0, 0)) -> str:
     bpy.ops.object.mode_set(mode="EDIT")
     bones = armature.data.edit_bones
     bone = bones.new(name)

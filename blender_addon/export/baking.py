@@ -12,12 +12,11 @@ from ..core.errors import MotionCtrlError
 from ..core.travel import ground_path, steady_headings
 from ..layers import has_layer, take_of
 from ..rigging.kinematics import transform
-from ..rigging.rig import Rig
+from ..rigging.rig import ROOT_HEIGHT, Rig
 from ..rigging.stage import pose_matrices, staged
 
 ROOT = "root"
 SAME_PLACE = 1e-4  # m
-ROOT_HEIGHT = 0.2  # m; a top bone that is higher is a hip, not a root
 AT_THE_ORIGIN = 0.2  # m; a take that starts this near keeps its exact place against the rest pose
 STRETCHED = 0.02  # a bone that never changes its size by this share keeps scale 1
 MAX_FRAMES = 200_000
@@ -50,7 +49,7 @@ def skeleton_of(rig: Rig, metres: float, wants_root: bool) -> Skeleton:
     names = [name for name, parent in parents.items() if not parent]
     for name in names:
         names += [child for child, parent in parents.items() if parent == name]
-    position = metres * (world[:3, :3] @ rig.figure.floor + world[:3, 3])
+    position = metres * (world[:3, :3] @ rig.figure.rest_floor + world[:3, 3])
     from_world = transform(metres * np.eye(3), -position)
     rests = _rigid(from_world @ world @ np.array([rig.links[name].rest for name in names]))
     lengths = np.array(

@@ -10,12 +10,13 @@ from mathutils import Matrix
 from .. import curves
 from ..actions import Take
 from ..character import editing
+from ..core.errors import MotionCtrlError
 from ..core.names import distinct_names
 from ..layers import add_strip, add_track
 from ..rigging.channels import LOCATION, QUATERNION, ROTATIONS, SCALE, Channel, to_mode
 from ..rigging.kinematics import rotation_in
 from ..rigging.rig import Rig
-from ..smpl_body import is_smpl_body
+from ..smpl_body import CORRECTIVE_KEY, is_smpl_body
 from .baking import Baked, Skeleton
 
 # Blender's FBX importer connects a bone that starts exactly at its parent's tail, and then ignores its location keys.
@@ -59,12 +60,12 @@ class Double:
                 bone.use_deform = skeleton.names[number] in rig.bones.deforming
 
     def add_meshes(self, rig: Rig, source: bpy.types.Scene) -> None:
-        """Skinned ones, and those that hang from a bone, such as eyes and props."""
+        """Skinned ones, and those that a bone carries, such as eyes and props."""
         for original in list(source.objects):
             is_skinned = any(m.type == "ARMATURE" and m.object == rig.object for m in original.modifiers)
-            is_carried = original.parent == rig.object and original.parent_type == "BONE"
-            if original.type == "MESH" and (is_skinned or is_carried) and not original.hide_render:
-                self._add_mesh(rig, original, "" if is_skinned else original.parent_bone)
+            carrier = "" if is_skinned else _carrier_of(original, rig.object)
+            if original.type == "MESH" and (is_skinned or carrier) and not original.hide_render:
+                self._add_mesh(rig, original, carrier)
 
     def add_take(self, baked: Baked) -> None:
         """As an NLA strip under its name, which is how the exporters name takes."""
@@ -112,19 +113,12 @@ class Double:
         copy.parent, copy.parent_type, copy.hide_viewport = self.armature, "OBJECT", False
         self.scene.collection.objects.link(copy)
         copy.data = self._temporary(original.data.copy())
-        if (
-            is_smpl_body(rig.object) and copy.data.shape_keys
-        ):  # its shape is applied; its correctives are dropped
-            keys = copy.data.shape_keys
-            for driver in list(keys.animation_data.drivers):
-                keys.path_resolve(driver.data_path.removesuffix(".value")).mute = True
-        if is_smpl_body(rig.object) or not copy.data.shape_keys:
-            graph = self.scene.view_layers[0].depsgraph
-            graph.update()
-            evaluated = copy.evaluated_get(graph)
-            copy.data = self._temporary(
-                bpy.data.meshes.new_from_object(evaluated, preserve_all_data_layers=True, depsgraph=graph)
-            )
+        if is_smpl_body(rig.object) and (keys := copy.data.shape_keys):
+            for key in keys.key_blocks:  # its shape is applied; its correctives are dropped
+                key.mute = key.name.startswith(CORRECTIVE_KEY.partition("{")[0])
+            copy.data = self._evaluated_mesh(copy)
+        elif any(modifier.show_viewport for modifier in copy.modifiers):
+            self._apply_modifiers(copy)
         copy.modifiers.clear()
         to_file = Matrix((self.space @ self.skeleton.from_world).tolist()) @ world
         copy.data.transform(to_file, shape_keys=True)
@@ -143,12 +137,63 @@ class Double:
         copy.modifiers.new("Armature", "ARMATURE").object = self.armature
         self.borrow_name(copy, original.name)
 
+    def _evaluated_mesh(self, item: bpy.types.Object) -> bpy.types.Mesh:
+        graph = self.scene.view_layers[0].depsgraph
+        graph.update()
+        mesh = bpy.data.meshes.new_from_object(
+            item.evaluated_get(graph), preserve_all_data_layers=True, depsgraph=graph
+        )
+        return self._temporary(mesh)
+
+    def _apply_modifiers(self, item: bpy.types.Object) -> None:
+        """To each shape key by itself, since Blender will not apply them to a mesh that has any."""
+        keys, shapes = item.data.shape_keys, []
+        item.show_only_shape_key = True
+        for index in range(len(keys.key_blocks) if keys else 1):
+            item.active_shape_key_index = index
+            shapes.append(self._evaluated_mesh(item))
+        item.show_only_shape_key, item.data = False, shapes[0]
+        for old, shape in zip(keys.key_blocks if keys else (), shapes, strict=False):
+            if len(shape.vertices) != len(item.data.vertices):
+                raise MotionCtrlError(
+                    f"The modifiers of a mesh give its shape key '{old.name}' other vertices; apply or remove them."
+                )
+            new, points = (
+                item.shape_key_add(name=old.name, from_mix=False),
+                np.empty(3 * len(shape.vertices), np.float32),
+            )
+            shape.vertices.foreach_get("co", points)
+            new.data.foreach_set("co", points)
+            new.slider_min, new.slider_max, new.value = old.slider_min, old.slider_max, old.value
+        if keys and keys.animation_data and keys.animation_data.action:
+            animation = item.data.shape_keys.animation_data_create()
+            animation.action, animation.action_slot = (
+                keys.animation_data.action,
+                keys.animation_data.action_slot,
+            )
+
     def _converted(self, matrices: np.ndarray) -> np.ndarray:
         return self.space @ matrices @ np.diag([1 / self.unit] * 3 + [1])
 
     def _temporary(self, block: bpy.types.ID) -> bpy.types.ID:
         self.made.append(block)
         return block
+
+
+def _carrier_of(item: bpy.types.Object | None, armature: bpy.types.Object) -> str:
+    """The bone that it hangs from, directly or through its parents or a Child Of constraint; or nothing."""
+    while item:
+        ties = [(item.parent, item.parent_bone)] if item.parent_type == "BONE" else []
+        ties += [
+            (tie.target, tie.subtarget)
+            for tie in item.constraints
+            if tie.type == "CHILD_OF" and tie.influence > 0.5
+        ]
+        for holder, bone in ties:
+            if holder == armature and bone in armature.pose.bones:
+                return bone
+        item = item.parent
+    return ""
 
 
 @contextmanager

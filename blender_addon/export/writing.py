@@ -15,7 +15,7 @@ from ..core.files import check_writable, replacing
 from ..core.names import distinct_names
 from ..layers import is_correction, take_of
 from ..rigging.kinematics import transform
-from ..rigging.rig import Rig, scene_fps
+from ..rigging.rig import Rig, scene_fps, scene_unit
 from .baking import bake, skeleton_of
 from .double import Double, double_of
 
@@ -76,8 +76,7 @@ def export(scene: bpy.types.Scene, rig: Rig, files: Files, options: Options) -> 
         check_writable(path, options.overwrite)
     suffix = next(iter(files)).suffix.lower()
     for_unreal = suffix == ".fbx" and options.engine == "UNREAL"
-    metres = scene.unit_settings.scale_length if scene.unit_settings.system != "NONE" else 1.0
-    skeleton = skeleton_of(rig, metres, wants_root=for_unreal or options.travel == "ROOT")
+    skeleton = skeleton_of(rig, scene_unit(scene), wants_root=for_unreal or options.travel == "ROOT")
     axes = rot.quaternion_to_matrix(Y_UP_TO_Z_UP).T if suffix == ".bvh" else np.eye(3)
     space = transform(axes * (CENTIMETRES if for_unreal or suffix == ".bvh" else 1), np.zeros(3))
     for path, takes in files.items():

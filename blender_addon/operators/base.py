@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, StringProperty
 
-from .. import layers, markers, playback, tasks
+from .. import layers, markers, own_pose, playback, tasks
 from ..actions import Take
 from ..core.errors import MotionCtrlError
 from ..rigging.rig import Rig, active_armature
@@ -129,6 +129,7 @@ def show_take(rig: Rig, scene: bpy.types.Scene, take: Take, first: int, last: in
     It plays once, less the frames that were `seen` as they streamed in.
     """
     layers.assign(rig.object, take)
+    own_pose.settle(rig.object)
     scene.frame_end = max(scene.frame_end, last)
     scene.frame_set(scene.frame_current)
     markers.mark_contacts(scene, rig.object)

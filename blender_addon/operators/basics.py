@@ -58,7 +58,7 @@ class SaveIdle(Reporting):
 
     def run(self, context: bpy.types.Context) -> None:
         rig = active_rig(context)
-        pose = rig.plain(rig.pose(scene_fps(context.scene)))
+        pose = rig.pose(scene_fps(context.scene))
         rig.object[IDLE_PROPERTY] = [*pose.rotations.ravel(), *pose.pelvis.ravel()]
         tasks.tell("Saved the idle pose.")
 

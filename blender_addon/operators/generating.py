@@ -11,7 +11,7 @@ from bpy.props import FloatProperty, IntProperty, StringProperty
 from .. import markers, reading, recipes, steps, targets
 from ..core import rotations as rot
 from ..core.blending import bent_through, fading
-from ..core.clip import Clip
+from ..core.clip import Clip, FittedClip
 from ..core.errors import MotionCtrlError
 from ..core.placement import origin_of, placed
 from ..core.requests import Generate as Request
@@ -69,7 +69,7 @@ def recipe_for(rig: Rig, scene: bpy.types.Scene, **fields: Any) -> Recipe:
     # Corrections are added on top of the new take too, so it starts from the pose without them.
     pose = reading.read(rig, [first], fps) if has_layer(rig.object) else rig.plain(rig.pose(fps))
     origin, continues = origin_of(pose), settings.start_from == "CLIP"
-    idle = placed(_idle_pose(rig, fps), origin) if settings.ends == "IDLE" else None
+    idle = placed(rig.plain(_idle_pose(rig, fps)), origin) if settings.ends == "IDLE" else None
     past = (
         reading.read_up_to(rig, first, fps)
         if continues
@@ -86,7 +86,7 @@ def recipe_for(rig: Rig, scene: bpy.types.Scene, **fields: Any) -> Recipe:
         past=past,
         end_pose=idle,
         loop=settings.ends == "LOOP",
-        speed=settings.speed / rig.size if settings.use_speed else None,
+        speed=settings.speed / rig.metres(scene) if settings.use_speed else None,
         direction=math.degrees(settings.direction) if settings.use_speed else 0.0,
         path=path,
         left_handed=settings.left_handed,
@@ -107,6 +107,10 @@ def generation(
     first, find_source = recipe.first, finder_of(rig.take) if recipe.continues else None
     from_this_pose = scene.motionctrl.start_from == "POSE" and not adds and not has_layer(rig.object)
     own_pose = rig.pose(recipe.request.fps) if from_this_pose else None
+    past, end = recipe.request.past, recipe.request.end_pose
+    # A take that is redone keeps to the idle pose that it was made for, which may no longer be the saved one.
+    idle = _idle_pose(rig, recipe.request.fps) if end and not adds else None
+    starts_idle = past is end
     streams &= scene.motionctrl.play_result and not recipe.request.loop
     stream = Stream(rig, Style.of(scene), recipe.placed) if streams else None
 
@@ -116,8 +120,10 @@ def generation(
             Style.of(scene),
             rig.object.motionctrl.candidates,
         )
-        if own_pose:  # a trip through SMPL's proportions moves it a little
-            clip = bent_through(clip, 0, own_pose, fading(len(clip), 0, min(len(clip) - 1, clip.fps / 2)))
+        if own_pose:
+            clip = _through(clip, 0, own_pose)
+        for frame in [len(clip) - 1, *[0] * starts_idle] if idle else ():
+            clip = _through(clip, frame, placed(idle, origin_of(clip, frame)))
         if find_source:
             new = [range(first + 1, first + len(clip))]
             take = edited_take(rig, find_source(), clip, first, new, style, keep_later=False)
@@ -139,6 +145,11 @@ def generation(
     return Task(recipe.request, apply, stream=stream)
 
 
+def _through(clip: Clip, frame: int, pose: Clip) -> Clip:
+    """A pose comes back a little changed from its trip through SMPL's proportions."""
+    return bent_through(clip, frame, pose, fading(len(clip), frame, min(len(clip) - 1, clip.fps / 2)))
+
+
 def list_steps(rig: Rig, scene: bpy.types.Scene, recipe: Recipe, played: Sequence[Step]) -> None:
     """A take of several steps fills the character's list, and marks them."""
     markers.mark_steps(scene, [])
@@ -151,7 +162,9 @@ def _idle_pose(rig: Rig, fps: float) -> Clip:
     if IDLE_PROPERTY not in rig.object:
         raise MotionCtrlError("This character has no idle pose yet; pose it, and press Save Idle Pose.")
     numbers = np.array(rig.object[IDLE_PROPERTY])
-    return Clip(numbers[:-3].reshape(1, JOINT_COUNT, 4), numbers[None, -3:], fps)
+    return FittedClip(
+        numbers[:-3].reshape(1, JOINT_COUNT, 4), numbers[None, -3:], fps, rig.figure.proportions
+    )
 
 
 def part_prompts(settings: bpy.types.PropertyGroup) -> dict[str, str]:

@@ -6,7 +6,7 @@ import bpy
 from bpy.props import IntProperty
 
 from .. import layers, reading, recipes, tasks
-from ..actions import take_for
+from ..actions import Take, take_for
 from ..core.clip import Clip
 from ..core.errors import MotionCtrlError
 from ..core.names import shortened
@@ -14,6 +14,7 @@ from ..core.skeleton import JOINT_COUNT
 from ..core.travel import in_place, mirrored_in_place
 from ..keying import Style
 from ..patching import edited_take
+from ..rigging.fingers import swap_fingers
 from ..rigging.rig import Rig, scene_fps
 from ..settings import MAX_SEED, candidates_of
 from ..tasks import Task
@@ -88,7 +89,10 @@ class MirrorTake(Undoable):
     bl_label = "Mirror"
 
     def run(self, context: bpy.types.Context) -> None:
-        _vary(context, "mirrored", mirrored_in_place, range(JOINT_COUNT))
+        rig = active_rig(context)
+        take = _varied(rig, context.scene, "mirrored", mirrored_in_place, range(JOINT_COUNT))
+        swap_fingers(rig.object, rig.bones, rig.map, rig.figure, take)
+        _show_whole(rig, context.scene, take)
 
 
 class MakeInPlace(Undoable):
@@ -98,18 +102,23 @@ class MakeInPlace(Undoable):
     bl_label = "In Place"
 
     def run(self, context: bpy.types.Context) -> None:
-        _vary(context, "in place", in_place, [0])
+        rig = active_rig(context)
+        _show_whole(rig, context.scene, _varied(rig, context.scene, "in place", in_place, [0]))
 
 
-def _vary(
-    context: bpy.types.Context, label: str, change: Callable[[Clip], Clip], joints: Iterable[int]
-) -> None:
-    rig, scene = active_rig(context), context.scene
+def _varied(
+    rig: Rig, scene: bpy.types.Scene, label: str, change: Callable[[Clip], Clip], joints: Iterable[int]
+) -> Take:
     source, frames = rig.take, reading.whole_range(rig)
     clip = change(reading.read_fitted(rig, frames, scene_fps(scene)))
     take = edited_take(rig, source, clip, frames.start, [frames], Style.of(scene), joints)
     take.action.name = f"{shortened(source.action.name)} {label}"
     recipes.forget(take.action)
+    return take
+
+
+def _show_whole(rig: Rig, scene: bpy.types.Scene, take: Take) -> None:
+    frames = reading.whole_range(rig, take)
     tasks.tell(show_take(rig, scene, take, frames[0], frames[-1]))
 
 

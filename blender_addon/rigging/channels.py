@@ -28,6 +28,10 @@ class Channel(NamedTuple):
             f'["{self.name}"]' if self.is_switch else f".{self.name}"
         )
 
+    def exists_in(self, armature: bpy.types.Object) -> bool:
+        bone = armature.pose.bones.get(self.bone)
+        return bone is not None and (not self.is_switch or isinstance(bone.get(self.name), int | float))
+
     def value_in(self, armature: bpy.types.Object) -> np.ndarray:
         bone = armature.pose.bones[self.bone]
         return np.array([bone[self.name]] if self.is_switch else getattr(bone, self.name), float)
@@ -84,4 +88,5 @@ def set_pose(armature: bpy.types.Object, values: Mapping[Channel, np.ndarray]) -
             bone[channel.name] = type(bone[channel.name])(value[0])
         else:
             setattr(bone, channel.name, value)
-    armature.update_tag()
+    if values:
+        armature.update_tag()

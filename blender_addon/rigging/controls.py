@@ -52,6 +52,11 @@ class Controls(dict[str, Control]):
         ):  # else the rig's mechanism sees to these
             self._add_bones_between()
             self._add_twist_bones()
+        for joint, bone in bone_map.followers.items():
+            if joint in bone_map.bones and not links[bone].constrained:
+                self[bone] = Control(
+                    PART_OF[joint], _turn_of(JOINT[joint]), _carried(bone_map.bones[joint], bones.heads[bone])
+                )
         for part, limb in ik.items():
             self._add_ik(part, limb)
 

@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 
 from ..core.humanoid.bones import Bones
-from ..core.humanoid.maps import BoneMap, IkLimb, check_map, find_map
+from ..core.humanoid.maps import BoneMap, IkLimb, check_map, check_posture, find_map
 from ..core.reach import LIMBS
 from ..core.skeleton import NAMES
 from ..folders import user_folder
@@ -54,7 +54,12 @@ def map_of(armature: bpy.types.Object, bones: Bones) -> tuple[BoneMap, str]:
         bone_map = bone_map.corrected({item.name: item.bone for item in corrections if item.bone})
         problem = check_map(bone_map, bones)
     if problem:
-        return bone_map, problem
+        return bone_map, f"{problem}; choose its bones under Bone Map"
+    if problem := check_posture(bone_map, bones):
+        return (
+            bone_map,
+            f"{problem}; if it is one, stand it in a T-pose, and use Pose > Apply > Apply Pose as Rest Pose",
+        )
     limbs = {
         part: limb
         for part, limb in bone_map.limbs.items()

@@ -14,7 +14,7 @@ from ..core.humanoid.figure import Figure
 from ..core.reach import LIMBS, reach
 from ..core.retargeting import HIPS, is_alike, retargeted
 from ..core.skeleton import SMPL_PROPORTIONS
-from ..layers import present_take
+from ..layers import present_take, take_of
 from .channels import Channel, Values
 from .controls import PART_OF, Controls
 from .kinematics import Links, rotation_in
@@ -22,6 +22,7 @@ from .mapping import map_of, rest_bones
 from .stage import pose_matrices
 
 STRETCHED = 1e-3  # m
+ROOT_HEIGHT = 0.2  # m; a top bone that is higher is a hip, not a root
 
 # A rig's switch, as it stands or as an action plays it.
 SwitchValue = Callable[[Channel], float]
@@ -35,6 +36,11 @@ def active_armature(context: bpy.types.Context) -> bpy.types.Object | None:
 
 def scene_fps(scene: bpy.types.Scene) -> float:
     return scene.render.fps / scene.render.fps_base
+
+
+def scene_unit(scene: bpy.types.Scene) -> float:
+    """In metres."""
+    return scene.unit_settings.scale_length if scene.unit_settings.system != "NONE" else 1.0
 
 
 def checked(armature: bpy.types.Object | None) -> bpy.types.Object:
@@ -68,12 +74,27 @@ class Rig:
         self.bones = rest_bones(armature)
         self.map, problem = map_of(armature, self.bones)
         if problem:
-            raise MotionCtrlError(f"'{armature.name}' {problem}. Choose its bones under Bone Map.")
+            raise MotionCtrlError(f"'{armature.name}' {problem}.")
         self.shown = self.map.shown()
         # A rig that is scaled by its root or hip bone is simply a larger body.
         self.pose_scale = round(armature.pose.bones[self.map.bones["pelvis"]].matrix.median_scale, 4) or 1.0
         self.figure = Figure(self.bones, self.shown, self.pose_scale)
         self.links = Links(armature)
+        self.figure.stand_on(self._floor())
+
+    def _floor(self) -> float:
+        """A root that is set higher takes the floor along. A BVH file's skeleton rests below the one it moves on."""
+        up, bones, take = self.figure.axes[:, 1], self.object.pose.bones, take_of(self.object)
+        at_rest, keyed = self.figure.floor @ up * self.pose_scale, take.by_bone() if take else {}
+        for name in self.bones.children[""]:
+            is_root = (
+                abs(self.figure.from_armature(self.bones.heads[name] * self.pose_scale)[1]) < ROOT_HEIGHT
+            )
+            carries = name in self.bones.ancestors(self.map.bones["pelvis"]) or name.casefold() == "root"
+            if is_root and carries and name not in keyed:
+                return at_rest + (np.array(bones[name].head) - self.bones.heads[name]) @ up
+        lowest = min(np.array(bones[name].head) @ up for name in self.shown.values())
+        return 0.0 if abs(lowest) < abs(lowest - at_rest) else at_rest
 
     @property
     def take(self) -> Take:
@@ -84,6 +105,10 @@ class Rig:
     def size(self) -> float:
         """World units for each metre of a clip."""
         return self.figure.scale * self.pose_scale * abs(self.object.matrix_world.median_scale)
+
+    def metres(self, scene: bpy.types.Scene) -> float:
+        """Real metres for each metre of a clip."""
+        return self.size * scene_unit(scene)
 
     def fitted(self, clip: Clip) -> Clip:
         body = self.figure.proportions

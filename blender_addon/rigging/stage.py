@@ -10,6 +10,7 @@ from mathutils import Matrix
 from ..actions import BONE_IN_PATH, Take
 from ..character import editing
 from ..layers import take_of
+from ..own_pose import own_pose
 from .channels import Values, set_pose
 
 MANY_BONES = 200
@@ -22,11 +23,12 @@ class Stage:
         self.own_data: bpy.types.Armature | None = None
 
     def play(self, take: Take | None) -> None:
-        """That take alone. What another one left on the bones is put back to rest."""
+        """That take alone. What another one left on the bones is put back."""
         present = take_of(self.armature)
         if take and present and take != present:
             for name in present.by_bone().keys() & self.armature.pose.bones.keys():
                 self.armature.pose.bones[name].matrix_basis = Matrix()
+            set_pose(self.armature, own_pose(self.armature))
         animation = self.armature.animation_data_create()
         for track in list(animation.nla_tracks):
             animation.nla_tracks.remove(track)

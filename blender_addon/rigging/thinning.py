@@ -13,7 +13,7 @@ from ..core.humanoid.figure import FORWARD, LEFT, UP
 from ..core.parts import ARMS, LEGS
 from ..core.reach import LIMBS
 from ..core.signals import running_min, smooth, steps
-from ..core.skeleton import JOINT, PARENTS, TIPS
+from ..core.skeleton import JOINT, NAMES, PARENTS, TIPS
 from ..core.sparse import Goal, Spline, fit_spline
 from .channels import LOCATION, QUATERNION, Channel, Values
 from .controls import TRUNK, Controls
@@ -143,6 +143,8 @@ def _limb_points(controls: Controls, part: str, slacks: np.ndarray) -> list[Poin
         else (_on_bone(top, heads[limb.middle]), JOINT_SLACK),
         (_on_bone(end, heads[limb.end]), slacks[0]),
     ]
+    if follower := controls.map.followers.get(NAMES[limb.end]):
+        points.append((_on_bone(follower, heads[limb.end]), slacks[0]))
     if part in ARMS:
         tips = _tips(controls, end, limb.end, rot.normalize(TIPS[limb.end]), FORWARD)
         return [*points, (partial(controls.top_of, part), JOINT_SLACK), *tips]

@@ -108,7 +108,14 @@ def test_the_skin_and_a_prop_come_back_where_they_were(bpy, tmp_path, file, engi
     bpy.ops.motionctrl.generate(prompt="waves", seconds=1.5)
     bpy.ops.mesh.primitive_cube_add(size=0.2)
     cube, bpy.context.view_layer.objects.active = bpy.context.object, armature
-    cube.parent, cube.parent_type, cube.parent_bone = armature, "BONE", "right_wrist"
+    bpy.context.collection.objects.link(socket := bpy.data.objects.new("Socket", None))
+    cube.parent, socket.parent, socket.parent_type, socket.parent_bone = (
+        socket,
+        armature,
+        "BONE",
+        "right_wrist",
+    )
+    cube.modifiers.new("Array", "ARRAY")
     cube.shape_key_add(name="Basis")
     cube.shape_key_add(name="Smile")
     (bpy.ops.motionctrl.export_fbx if file == "a.fbx" else bpy.ops.motionctrl.export_gltf)(

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from sandbox import ROOT
 
-from motionctrl import Generate
+from motionctrl import Generate, save_clip
 from motionctrl.core import rotations as rot
 from motionctrl.core.skeleton import JOINT
 
@@ -18,6 +18,7 @@ KINDS = {
     "chibi": "VRoid",
     "smpl": "SMPL",
     "biped": "3ds Max Biped",
+    "daz": "DAZ Genesis",
     "unnamed": "By structure",
     "loose feet": "By structure",
     "own ik": "By structure",
@@ -274,7 +275,7 @@ def test_a_rig_that_lacks_a_bone_or_is_no_humanoid_is_told_so(bpy, rig_of):
         "shark_metarig_add",
     ):
         getattr(bpy.ops.object, f"armature_{add}")()
-        with pytest.raises(RuntimeError, match=r"does not look humanoid.*Bone Map"):
+        with pytest.raises(RuntimeError, match=r"does not look humanoid.*(Bone Map|Rest Pose)"):
             bpy.ops.motionctrl.generate(prompt="walks")
     assert not bpy.data.actions
 
@@ -325,3 +326,87 @@ def test_an_edit_across_a_switch_from_ik_to_fk_plays_on(bpy, rig_of, played):
     bpy.ops.motionctrl.redo(parts={"left_arm"}, frame_start=20, frame_end=70)
     after = played(range(1, 97), armature, hand)
     assert np.allclose(after[70:], before[70:], atol=1e-4) and np.linalg.norm(after[70] - after[69]) < 0.05
+
+
+@pytest.mark.parametrize("kind", ["mixamo", "rigify"])
+def test_the_animators_own_action_plays_and_exports_as_before_a_take(bpy, rig_of, played, tmp_path, kind):
+    armature, names = rig_of(kind)
+    chosen, bones = [names[bone] for bone in BONES], armature.pose.bones
+    waving, bent = (
+        (bones[names["armL"]], bones[names["forearmR"]])
+        if kind == "mixamo"
+        else (bones["hand_ik.L"], bones["chest"])
+    )
+    bent.rotation_quaternion = (0.9, 0.3, 0, 0)
+    for frame in (1, 10):
+        waving.rotation_quaternion.x = frame / 20
+        waving.keyframe_insert("rotation_quaternion", frame=frame)
+    own, before = armature.animation_data.action, played(range(1, 11), armature, chosen)
+    own.name, bpy.context.scene.motionctrl.limbs = "Mine", "FK"
+    for _ in range(2):
+        bpy.ops.motionctrl.generate(prompt="sits down", seconds=2)
+        bpy.context.scene.frame_set(40)
+    bpy.ops.motionctrl.export_fbx(filepath=str(tmp_path / "hero.fbx"), actions="EACH")
+    armature.animation_data.action = own
+    assert np.allclose(played(range(1, 11), armature, chosen), before, atol=1e-4)
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.ops.import_scene.fbx(filepath=str(tmp_path / "hero_Mine.fbx"), anim_offset=1)
+    assert np.allclose(played(range(1, 11), bpy.context.object, chosen), before, atol=1e-3)
+
+
+def test_weapons_leg_doubles_and_a_pelvis_for_the_legs_alone_mislead_no_map(addon, bpy, rig_of):
+    from sample_rigs import STYLES, add_like
+
+    armature, names = rig_of(replace(STYLES["daz"], names=""))
+    parent = names["handR"]
+    for number in (1, 2):
+        parent = add_like(armature, f"sword{number}", names["handR"], parent, (0, -0.7 * number, 0))
+    legs = add_like(armature, "legs", names["hips"], names["hips"], (0, 0, -0.01))
+    for side in "LR":
+        parent = legs
+        for bone in ("thigh", "shin", "foot"):
+            parent = add_like(armature, f"{bone}D{side}", names[bone + side], parent)
+    bpy.ops.object.mode_set(mode="EDIT")
+    for bone in armature.data.edit_bones:
+        bone.use_deform = True
+        bone.parent = (
+            armature.data.edit_bones[legs] if bone.name in (names["thighL"], names["thighR"]) else bone.parent
+        )
+    bpy.ops.object.mode_set(mode="OBJECT")
+    found = addon.rigging.rig.Rig(armature).map.bones
+    assert [found[joint] for joint in ("pelvis", "right_shoulder", "right_wrist")] == [
+        names[b] for b in ("hips", "armR", "handR")
+    ]
+
+
+def test_unreals_ik_bones_follow_and_a_raised_root_takes_the_floor_along(bpy, rig_of, played):
+    from sample_rigs import add_like
+
+    armature, names = rig_of("unreal")
+    add_like(armature, "ik_foot_l", names["footL"], names["root"])
+    armature.pose.bones[names["root"]].matrix = (
+        type(armature.matrix_world).Translation((0, 0, 1)) @ armature.data.bones[names["root"]].matrix_local
+    )
+    bpy.ops.motionctrl.generate(prompt="walks forward", seconds=2)
+    foot, follower = played(range(1, 49), armature, [names["footL"], "ik_foot_l"]).swapaxes(0, 1)
+    assert np.linalg.norm(foot - follower, axis=1).max() < 0.015 and foot[:, 2].min() == pytest.approx(
+        1.1, abs=0.02
+    )
+
+
+def test_a_skeleton_from_a_bvh_file_stays_on_the_floor_that_it_moves_on(bpy, played, scene_clip, tmp_path):
+    save_clip(scene_clip, tmp_path / "clip.bvh")
+    bpy.ops.import_anim.bvh(filepath=str(tmp_path / "clip.bvh"), global_scale=0.01)
+    bpy.ops.motionctrl.generate(prompt="walks forward", seconds=2)
+    assert played(range(1, 49))[..., 2].min() == pytest.approx(0.02, abs=0.02)
+
+
+def test_mirroring_swaps_the_fingers_too(bpy, rig_of, played):
+    armature, names = rig_of("mixamo")
+    armature.pose.bones[names["index1R"]].rotation_quaternion = (0.8, 0.5, 0.1, 0.3)
+    bpy.ops.motionctrl.generate(prompt="stands still", seconds=1)
+    before = played([5], armature, [names["index3R"], names["index3L"]])
+    bpy.ops.motionctrl.mirror_take()
+    assert np.allclose(
+        played([5], armature, [names["index3L"], names["index3R"]]), before * [-1, 1, 1], atol=0.015
+    )

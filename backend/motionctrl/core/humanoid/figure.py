@@ -46,12 +46,17 @@ class Figure:
                 self.heads[limb.end] = bones.end_of(shown[NAMES[limb.middle]])
         self._check_lengths(shown)
         self._find_space()
+        self.rest_floor = self.floor
         points = self._completed(self.from_armature(self.heads * pose_scale))
         self.heads = self.to_armature(points) / pose_scale
         self.alignments = self._aligned(points, bones, shown)
         offsets = np.einsum("jab,jb->ja", self.alignments[PARENTS], points - points[PARENTS])
         offsets[0] = 0
         self.proportions = Proportions(offsets, points[FEET, 1])
+
+    def stand_on(self, height: float) -> None:
+        """Take another floor than the rest pose's: at this height along `up`, in the armature's space."""
+        self.floor = self.axes[:, 1] * height / self.pose_scale
 
     def from_armature(self, points: np.ndarray) -> np.ndarray:
         return (points / self.pose_scale - self.floor) @ self.axes / self.scale

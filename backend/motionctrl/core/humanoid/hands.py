@@ -6,7 +6,7 @@ import numpy as np
 
 from .bones import Bones
 
-PALM_NAMES = re.compile(r"palm|carpal|_base|meta", re.IGNORECASE)
+PALM_NAMES = re.compile(r"palm|carpal|\d_base", re.IGNORECASE)
 PALM_SHARE = (
     0.45  # of the way from the wrist to a finger's end, within which an unnamed bone lies in the palm
 )

@@ -17,7 +17,7 @@ from ..reach import LIMBS
 from ..rotations import normalize
 from ..skeleton import NAMES
 from .bones import Bones
-from .structure import NotHumanoid, map_by_structure
+from .structure import FourLegged, NotHumanoid, map_by_structure
 
 FORMAT_VERSION = 1
 SIDES = ("left", "right")
@@ -25,7 +25,7 @@ NEEDED = (
     "pelvis",
     *(f"{side}_{joint}" for joint in ("hip", "knee", "ankle", "shoulder", "elbow") for side in SIDES),
 )
-UPRIGHT = 0.5  # the least cosine between the legs and the back
+UPRIGHT = 0.7  # the least cosine between the legs and the back
 NEARLY = 3  # needed bones that a map may lack, and still be the rig's
 
 
@@ -46,6 +46,7 @@ class IkLimb:
 class BoneMap:
     name: str
     bones: dict[str, str]  # joint: the bone that is keyed
+    followers: dict[str, str] = field(default_factory=dict)  # joint: a bone elsewhere that must go with it
     # The rest is for control rigs.
     shown_by: dict[str, str] = field(default_factory=dict)  # joint: the bone that shows the result
     also: dict[str, str] = field(default_factory=dict)  # joint: a second bone that turns with it
@@ -77,9 +78,6 @@ def find_map(bones: Bones, up: np.ndarray, saved: Sequence[Path] = ()) -> tuple[
     for template in map(read_map, saved):
         if all(bone in bones.parents for bone in template["bones"].values()):
             return replace(named.corrected(template["bones"]), name=template["name"]), ""
-    if _is_on_all_fours(named.shown(), bones):
-        ends = " to ".join(repr(named.bones[joint]) for joint in ("left_hip", "left_shoulder"))
-        return BoneMap("None", {}), f"does not look humanoid: its back, from {ends}, lies across its legs"
     if not (lacking := _lacking(named)):
         return named, ""
     try:
@@ -88,7 +86,7 @@ def find_map(bones: Bones, up: np.ndarray, saved: Sequence[Path] = ()) -> tuple[
         if len(lacking) > NEARLY or limbs.items() <= guessed.bones.items():
             return guessed, ""
     except NotHumanoid as reason:
-        if len(lacking) > NEARLY:
+        if len(lacking) > NEARLY or isinstance(reason, FourLegged):
             return BoneMap("None", {}), f"does not look humanoid: {reason}"
     return named, f"has {named.name} names, but no {', '.join(repr(wanted[joint]) for joint in lacking)}"
 
@@ -129,16 +127,17 @@ def read_map(path: Path) -> dict[str, Any]:
     return fields
 
 
-def _is_on_all_fours(shown: dict[str, str], bones: Bones) -> bool:
-    """Animals' rigs use the same names."""
-    if not {"left_hip", "left_knee", "left_shoulder"} <= shown.keys():
-        return False
-    hip, lower_leg = (
-        bones.heads[shown["left_hip"]],
-        [shown["left_knee"], *bones.descendants(shown["left_knee"])],
-    )
-    leg = max((hip - bones.heads[name] for name in lower_leg), key=np.linalg.norm)
-    return bool(normalize(leg) @ normalize(bones.heads[shown["left_shoulder"]] - hip) < UPRIGHT)
+def check_posture(bone_map: BoneMap, bones: Bones) -> str:
+    """What is wrong with the rest pose, if anything. Animals' rigs use the same names."""
+    shown = bone_map.shown()
+    levels = [
+        sum(bones.heads[shown[f"{side}_{joint}"]] for side in SIDES) for joint in ("ankle", "hip", "shoulder")
+    ]
+    leg, back = np.diff(levels, axis=0)
+    if normalize(leg) @ normalize(back) > UPRIGHT:
+        return ""
+    ends = f"from {shown['left_hip']!r} to {shown['left_shoulder']!r}"
+    return f"does not look humanoid: at rest its back, {ends}, lies across its legs"
 
 
 def _lacking(bone_map: BoneMap) -> list[str]:
@@ -212,6 +211,7 @@ def _applied(template: dict[str, Any], index: dict[str, str], bones: Bones) -> t
     bone_map = BoneMap(
         template["name"],
         matched(prefix) if "spine3" in choices else _with_spine(matched(prefix), bones),
+        present(template.get("followers", {})),
         present(template.get("shown_by", {})),
         present(template.get("also", {})),
         tuple(filter(None, map(bone, template.get("resting", ())))),
@@ -226,6 +226,15 @@ def _with_spine(found: dict[str, str], bones: Bones) -> dict[str, str]:
     top = next(
         (found[joint] for joint in ("neck", "head", "left_collar", "left_shoulder") if joint in found), ""
     )
-    chain = bones.between(found["pelvis"], top) if top and "pelvis" in found else []
+    if not top or "pelvis" not in found:
+        return found
+    # Some rigs call a bone the pelvis that carries the legs alone. The hips are the one above, that carries all.
+    above = bones.parents[found["pelvis"]]
+    if above and found["pelvis"] not in bones.ancestors(top) and above in bones.ancestors(top):
+        apart, trunk = (
+            np.linalg.norm(bones.heads[name] - bones.heads[found["pelvis"]]) for name in (above, top)
+        )
+        found = found | {"pelvis": above} if apart < trunk / 3 else found
+    chain = bones.between(found["pelvis"], top)
     picks = {0: "spine1", len(chain) // 2: "spine2", len(chain) - 1: "spine3"} if chain else {}
     return found | {joint: chain[place] for place, joint in picks.items()}

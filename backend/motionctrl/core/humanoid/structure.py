@@ -1,6 +1,6 @@
 """Telling a humanoid's bones apart by their places and parents, whatever they are called."""
 
-from itertools import combinations
+from itertools import combinations, takewhile
 
 import numpy as np
 
@@ -16,6 +16,10 @@ MAX_CHAIN = 16  # bones of one limb that are considered
 
 class NotHumanoid(Exception):
     """Says what was not found."""
+
+
+class FourLegged(NotHumanoid):
+    pass
 
 
 def map_by_structure(bones: Bones, up: np.ndarray) -> dict[str, str]:
@@ -46,12 +50,19 @@ def _deforming_part(bones: Bones) -> Bones:
     return Bones(parents, bones.heads, bones.tails, bones.deforming)
 
 
+def _mirror_gaps(heads: np.ndarray, normal: np.ndarray, offset: float) -> np.ndarray:
+    """How far each bone's mirror image in a plane lies from the nearest bone."""
+    mirrored = heads - 2 * np.outer(heads @ normal - offset, normal)
+    return np.linalg.norm(mirrored[:, None] - heads, axis=-1).min(1)
+
+
 class Body:
     def __init__(self, bones: Bones, up: np.ndarray) -> None:
         self.bones, self.up = bones, up
         heads = np.array([bones.heads[name] for name in bones.parents])
         self.floor, self.size = (heads @ up).min(), max(np.ptp(heads @ up), 1e-9)
         self.side, self.centre = self._mirror_plane(heads)
+        self.paired = self._paired(heads)
         self.families = {name: [name, *bones.descendants(name)] for name in bones.parents}
         self.leanings = {
             name: np.mean([self.across(n) for n in family]) for name, family in self.families.items()
@@ -84,11 +95,13 @@ class Body:
         if not planes:
             raise NotHumanoid(f"no bone under {self.bones.children[''][0]!r} has a left and a right limb")
 
-        def asymmetry(plane: tuple[np.ndarray, float]) -> float:
-            mirrored = heads - 2 * np.outer(heads @ plane[0] - plane[1], plane[0])
-            return np.median(np.linalg.norm(mirrored[:, None] - heads, axis=-1).min(1))
+        return min(planes, key=lambda plane: np.median(_mirror_gaps(heads, *plane)))
 
-        return min(planes, key=asymmetry)
+    def _paired(self, heads: np.ndarray) -> set[str]:
+        """The bones that have a mirror image, unlike a weapon. All of them, if the rig rests in a lopsided pose."""
+        gaps = _mirror_gaps(heads, self.side, self.centre) / self.size
+        paired = {name for name, gap in zip(self.bones.parents, gaps, strict=True) if gap < MIRROR_SLACK / 2}
+        return paired if len(paired) > 0.7 * len(heads) else set(self.bones.parents)
 
     def _limbs(self, side: int) -> list[str]:
         """The top bones of the chains that leave the trunk on one side."""
@@ -114,7 +127,10 @@ class Body:
 
     def _longest_path(self, top: str) -> list[str]:
         ends = [name for name in self.families[top] if not self.bones.children[name]]
-        return max((self._path(top, end) for end in ends), key=self._length)
+        paths = [self._path(top, end) for end in ends]
+        return max(
+            ([top, *takewhile(self.paired.__contains__, path[1:])] for path in paths), key=self._length
+        )
 
     def _loose_foot(self, shin: str) -> list[str]:
         """A foot that hangs from another bone, as in many game rigs, but starts where the shin ends."""
@@ -162,13 +178,14 @@ class Body:
         return {"foot": toes[0]} if toes else {}
 
     def arm(self, side: int, legs: list[str]) -> dict[str, str]:
-        hip = legs[0]
+        hip = max(legs[0], legs[len(legs) // 2], key=lambda name: side * self.across(name))
         tops = [top for top in self._limbs(side) if not set(legs) & set(self.families[top])]
         paths = [path for path in map(self._longest_path, tops) if len(path) >= 2]
+        paths = [path for path in paths if self._length([hip, path[0]]) > OFF_CENTRE]  # not a leg's double
         if low := [
             path[0] for path in paths if len(path) > 2 and min(map(self.height, path)) < ON_THE_FLOOR / 2
         ]:
-            raise NotHumanoid(f"it stands on more than two legs, among them {hip!r} and {low[0]!r}")
+            raise FourLegged(f"it stands on more than two legs, among them {hip!r} and {low[0]!r}")
         paths = [path for path in paths if self.height(path[0]) > self.height(hip) + ON_THE_FLOOR]
         if not paths:
             raise NotHumanoid(f"no upper arm and forearm lie above {hip!r} on each side")
@@ -182,6 +199,9 @@ class Body:
             return min(self._length(path), 0.4) + 0.05 * min(fingers, 3) - abs(depth)
 
         path = max(paths, key=likeness)
+        hand = max(path[1:], key=lambda name: len(self._fingers(name)))
+        if len(self._fingers(hand)) >= 3 and path.index(hand) >= 2:  # whatever it holds is no part of the arm
+            path = path[: path.index(hand) + 1]
         if len(path) == 2:
             return {"shoulder": path[0], "elbow": path[1]}
 

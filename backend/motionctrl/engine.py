@@ -17,7 +17,7 @@ from motionctrl.directing.script import split_steps
 from motionctrl.model import humo
 from motionctrl.model.device import pick_device
 from motionctrl.model.networks import Networks
-from motionctrl.model.stored import SHIPPED_WEIGHTS
+from motionctrl.model.stored import SHIPPED_WEIGHTS, taught_in
 
 
 class MotionCtrl:
@@ -25,6 +25,7 @@ class MotionCtrl:
 
     def __init__(self, weights: Path | str | None = None, device: str | None = None) -> None:
         self.weights = Path(weights or SHIPPED_WEIGHTS)
+        self.taught = taught_in(self.weights)
         self.device = pick_device(device)
         self.networks = Networks(self.weights, self.device)
 

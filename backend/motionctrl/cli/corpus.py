@@ -1,4 +1,4 @@
-"""The commands that build a corpus from the user's own motion."""
+"""The commands that build a corpus from the user's own motion, and teach it to the model."""
 
 import argparse
 import os
@@ -33,6 +33,18 @@ def add_commands(add_parser: AddParser) -> None:
     parser.add_argument("-o", "--output", type=Path, default=Path("corpus.html"), metavar="FILE")
     parser.add_argument("--force", action="store_true", help="overwrite the report")
 
+    parser = add_command(add_parser, "teach", teach)
+    parser.add_argument("corpus", type=Path, metavar="CORPUS")
+    parser.add_argument(
+        "-o", "--output", type=Path, required=True, metavar="DIR", help="a new folder for the model"
+    )
+    parser.add_argument(
+        "--minutes", type=float, default=3.5, help="of training, after about one of preparing"
+    )
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--threads", type=int, default=min(os.cpu_count() or 1, 8))
+    parser.add_argument("--progress", action="store_true", help="print how far it has come")
+
 
 def add(options: argparse.Namespace) -> None:
     """Add BVH, FBX, glTF, AMASS and video files to a corpus, or go on after an interruption."""
@@ -66,3 +78,33 @@ def report(options: argparse.Namespace) -> None:
     check_writable(options.output, options.force)
     write_report(options.corpus, cache(partial(load_engine, options)), options.output, options.force)
     print(options.output)
+
+
+def teach(options: argparse.Namespace) -> None:
+    """Fine-tune a copy of the model on a corpus's captioned clips."""
+    if not 0 < options.minutes < 1e6:
+        raise MotionCtrlError(f"--minutes must be more than 0, not {options.minutes:g}.")
+    if options.threads < 1:
+        raise MotionCtrlError(f"--threads must be 1 or more, not {options.threads}.")
+    if options.output.exists():
+        raise MotionCtrlError(
+            f"{options.output} already exists; a model is never overwritten, so choose another name."
+        )
+    from motionctrl.training.lessons import read_lessons
+
+    lessons = read_lessons(options.corpus)
+    from motionctrl.training.teaching import teach_model
+
+    def show(share: float) -> None:
+        print(f"progress {share:.2f}", flush=True)
+
+    teach_model(
+        load_engine(options),
+        lessons,
+        options.output,
+        options.minutes,
+        options.seed,
+        options.threads,
+        show if options.progress else None,
+    )
+    print(f"Taught {len(lessons.texts())} captions; use the model with --weights {options.output}")

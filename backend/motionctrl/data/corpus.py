@@ -58,7 +58,8 @@ def captioned_clips(folder: Path, split: str) -> list[CaptionedClip]:
     return found
 
 
-def read_corpus(folder: Path, split: str) -> list[Take]:
+def read_corpus(folder: Path, split: str | None) -> list[Take]:
+    """With no `split`, every take."""
     try:
         captions = defaultdict(list)
         with (folder / "captions.jsonl").open(encoding="utf-8-sig") as lines:
@@ -74,7 +75,7 @@ def read_corpus(folder: Path, split: str) -> list[Take]:
                     captions[row["clip"]],
                 )
                 for row in csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE)
-                if row["split"] == split
+                if split in (None, row["split"])
             ]
     except OSError as error:
         raise MotionCtrlError(f"{folder} is not a corpus: cannot read {error.filename}.") from error
@@ -83,5 +84,5 @@ def read_corpus(folder: Path, split: str) -> list[Take]:
             f"{folder} is not a corpus: a table has a bad or missing field ({error})."
         ) from error
     if not takes:
-        raise MotionCtrlError(f"{folder} has no clips in the split '{split}'.")
+        raise MotionCtrlError(f"{folder} has no clips" + (f" in the split '{split}'." if split else "."))
     return takes

@@ -13,7 +13,7 @@ from tqdm import tqdm
 from motionctrl.core.files import replacing
 from motionctrl.core.placement import headings
 from motionctrl.data.corpus import read_corpus
-from motionctrl.data.examples import choose_examples
+from motionctrl.data.examples import Example, choose_examples
 from motionctrl.data.labels import Source, label
 from motionctrl.data.synthesis import Synthesis
 from motionctrl.model import humo, plan
@@ -47,6 +47,10 @@ class TrainingSet:
             field.name: getattr(self, field.name) for field in fields(self) if field.name != "action_keys"
         }
 
+    def to(self, device: torch.device) -> "TrainingSet":
+        moved = {name: tensor.to(device) for name, tensor in self._tensors().items()}
+        return TrainingSet(**moved, action_keys=self.action_keys)
+
     def save(self, path: Path) -> None:
         with replacing(path) as scratch:
             save_file(self._tensors(), scratch, {"action_keys": json.dumps(self.action_keys)})
@@ -71,7 +75,8 @@ def labelled_sources(corpus: Path, split: str) -> list[Source]:
     return sources + Synthesis(sources).run() if split == "train" else sources
 
 
-def pack(sources: list[Source], device: torch.device) -> TrainingSet:
+def pack(sources: list[Source], device: torch.device, examples: list[Example] | None = None) -> TrainingSet:
+    """With no `examples`, they are chosen from the sources' labels and captions."""
     unmirrored = [source.clip for source in sources if not source.mirrored]
     ends = np.cumsum([len(clip) for clip in unmirrored])
     clips = np.stack([ends - [len(clip) for clip in unmirrored], ends], axis=1)
@@ -83,7 +88,7 @@ def pack(sources: list[Source], device: torch.device) -> TrainingSet:
         traits.append(plan.traits(clip).half())
         places.append(torch.from_numpy(np.column_stack([clip.pelvis[:, ::2], headings(clip)])).float())
 
-    examples = choose_examples(sources)
+    examples = examples or choose_examples(sources)
     texts: list[str] = []
     first_text = {}
     for group in dict.fromkeys(example.texts for example in examples):

@@ -7,7 +7,7 @@ from motionctrl.core.clip import Y_UP_TO_Z_UP, Clip, local_rotations
 from motionctrl.core.errors import MotionCtrlError
 from motionctrl.core.humanoid.bones import Bones
 from motionctrl.core.humanoid.figure import FORWARD, LEFT, SHOULDER_DROP, SHOULDERS, UP, Figure
-from motionctrl.core.humanoid.maps import find_map
+from motionctrl.core.humanoid.maps import check_posture, find_map
 from motionctrl.core.retargeting import HIPS, retargeted
 from motionctrl.core.skeleton import FEET, JOINT, JOINT_COUNT, SMPL_PROPORTIONS, forward_kinematics, joints
 from motionctrl.importing.recording import Recording
@@ -51,6 +51,8 @@ def to_clip(recording: Recording) -> Clip:
     heads = dict(zip(shown, recording.heads[:, columns].swapaxes(0, 1), strict=True))
     slouches = _slouch(heads)
     row = 0 if slouches[0] < STANDING else 1 + int((slouches - _uprightness(heads))[1:].argmin())
+    if problem := check_posture(bone_map, recording.bones_at(row)):
+        raise MotionCtrlError(f"its skeleton {problem}")
     figure = (StandingFigure if row else Figure)(recording.bones_at(row), shown)
     turns = recording.rotations[1:, columns] @ recording.rotations[row, columns].swapaxes(1, 2)
     hips = (heads["left_hip"] + heads["right_hip"])[1:] / 2

@@ -1,5 +1,6 @@
 """Networks as safetensors files that carry their own settings."""
 
+import hashlib
 import json
 from dataclasses import asdict
 from pathlib import Path
@@ -10,10 +11,11 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 
 from motionctrl.core.errors import MotionCtrlError
-from motionctrl.core.files import replacing
+from motionctrl.core.files import read_text, replacing
 
 SHIPPED_WEIGHTS = Path(__file__).parent / "weights"
 FORMAT_VERSION = "1"
+CARD = "model.json"  # in the folder of a model that was taught
 
 
 class StoredModel(nn.Module):
@@ -53,3 +55,35 @@ class StoredModel(nn.Module):
         model = cls(cls.settings_in(folder))
         model.load_state_dict(load_file(cls.path_in(folder)))
         return model.eval()
+
+
+def write_card(folder: Path, taught: list[str]) -> None:
+    fields = {
+        "format_version": FORMAT_VERSION,
+        "tokenizer_sha256": _tokenizer_digest(folder),
+        "taught": taught,
+    }
+    (folder / CARD).write_text(json.dumps(fields, indent=2, ensure_ascii=False), encoding="utf-8")
+
+
+def taught_in(folder: Path) -> list[str]:
+    """The captions that the model was taught. Raises if its tokenizer is not the one that it was taught with."""
+    if not (folder / CARD).exists():
+        return []
+    try:
+        card = json.loads(read_text(folder / CARD))
+        if card["format_version"] != FORMAT_VERSION:
+            raise MotionCtrlError(f"{folder} is not a MotionCtrl model of format {FORMAT_VERSION}.")
+        if card["tokenizer_sha256"] != _tokenizer_digest(folder):
+            raise MotionCtrlError(
+                f"The model in {folder} was taught with another tokenizer; put that one back."
+            )
+        return [str(text) for text in card["taught"]]
+    except (ValueError, KeyError, TypeError, OSError) as error:
+        raise MotionCtrlError(
+            f"The model in {folder} has lost its tokenizer, or its {CARD} is damaged."
+        ) from error
+
+
+def _tokenizer_digest(folder: Path) -> str:
+    return hashlib.sha256((folder / "tokenizer.safetensors").read_bytes()).hexdigest()

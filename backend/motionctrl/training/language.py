@@ -97,11 +97,11 @@ class LanguageStage(Stage):
     def _losses(
         self, sampler: WindowSampler, latents: torch.Tensor, names: torch.Tensor
     ) -> dict[str, torch.Tensor]:
-        return self._motion_losses(sampler, latents) | {
+        return self.motion_losses(sampler, latents) | {
             "names": 0.1 * self._naming_loss(sampler, latents, names)
         }
 
-    def _motion_losses(self, sampler: WindowSampler, latents: torch.Tensor) -> dict[str, torch.Tensor]:
+    def motion_losses(self, sampler: WindowSampler, latents: torch.Tensor) -> dict[str, torch.Tensor]:
         model, total = self.model, self.run.rows * POSITIONS
         count = total // 8
         windows = sampler.draw(count, CAPTIONED_SHARE)

@@ -9,7 +9,6 @@ from motionctrl.model.planner import Planner, PlannerSettings, pin
 from motionctrl.training.loop import Run, Stage
 from motionctrl.training.windows import WindowSampler
 
-BATCH = 1536
 CAPTIONED_SHARE = 0.8
 PROMPT_DROPOUT = 0.1
 SENTENCE_NOISE, WORD_NOISE = 0.45, 0.12  # so that unseen wordings land near seen ones
@@ -20,6 +19,7 @@ LENGTH_WEIGHT = 4.0
 class PlannerStage(Stage):
     learning_rate = 3e-3
     weight_decay = 0.03
+    batch = 1536
 
     def __init__(self, train: TrainingSet, val: TrainingSet, run: Run) -> None:
         super().__init__()
@@ -38,16 +38,18 @@ class PlannerStage(Stage):
 
     def _losses(self, sampler: WindowSampler, noise: float) -> dict[str, torch.Tensor]:
         data, model = sampler.data, self.model
-        windows = sampler.draw(BATCH, CAPTIONED_SHARE)
+        windows = sampler.draw(self.batch, CAPTIONED_SHARE)
         plans, free = sampler.plans(windows), ~windows.captioned
-        prompted = windows.captioned & ~sampler.chance(BATCH, PROMPT_DROPOUT)
+        prompted = windows.captioned & ~sampler.chance(self.batch, PROMPT_DROPOUT)
         needs_start = data.needs_start[windows.examples] & windows.captioned
 
         def sometimes(with_caption: float, without: float) -> torch.Tensor:
-            return torch.where(free, sampler.chance(BATCH, without), sampler.chance(BATCH, with_caption))
+            return torch.where(
+                free, sampler.chance(self.batch, without), sampler.chance(self.batch, with_caption)
+            )
 
         has_end = sometimes(0.1, 0.6)
-        has_start = needs_start | sometimes(0.25, 0.8) | (has_end & sampler.chance(BATCH, 0.85))
+        has_start = needs_start | sometimes(0.25, 0.8) | (has_end & sampler.chance(self.batch, 0.85))
         before, after = sampler.ends(windows)
         pins = [
             sampler.states(before, windows, has_start),
@@ -56,7 +58,7 @@ class PlannerStage(Stage):
             pin(plan.gait_of(plans), sometimes(0.12, 0.1)),
             pin(
                 plan.travel_between(data.places[before], data.places[after]),
-                (has_end & sampler.chance(BATCH, 0.85)) | sometimes(0.04, 0.04),
+                (has_end & sampler.chance(self.batch, 0.85)) | sometimes(0.04, 0.04),
             ),
         ]
 
@@ -65,11 +67,13 @@ class PlannerStage(Stage):
         strength = noise * torch.rand(len(sentence), 1, device=sentence.device) * 2
         sentence = sentence + SENTENCE_NOISE * strength * torch.randn_like(sentence)
         words = words + WORD_NOISE * strength[..., None] * torch.randn_like(sentence)[:, None]
-        time = (torch.randn(BATCH, device=plans.device) * 1.2 - 1.0).sigmoid() * ~sampler.chance(BATCH, 0.06)
+        time = (torch.randn(self.batch, device=plans.device) * 1.2 - 1.0).sigmoid() * ~sampler.chance(
+            self.batch, 0.06
+        )
         clean = plans - model.mean
         with self.run.autocast():
             read = model.read_prompt(words, mask, sentence).float()
-            prompts = read.new_zeros(BATCH, read.shape[1]).index_put((prompted,), read)
+            prompts = read.new_zeros(self.batch, read.shape[1]).index_put((prompted,), read)
             guess = model(
                 torch.lerp(torch.randn_like(clean), clean, time[:, None]), time, prompts, torch.cat(pins, 1)
             )

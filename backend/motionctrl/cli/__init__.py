@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from motionctrl import __version__
-from motionctrl.cli import motion, serving, tools
+from motionctrl.cli import capturing, motion, serving, tools
 from motionctrl.core.errors import MotionCtrlError
 
 
@@ -22,6 +22,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     motion.add_commands(commands.add_parser)
+    capturing.add_commands(commands.add_parser)
     serving.add_commands(commands.add_parser)
     tools.add_commands(commands.add_parser)
     options = _parse(parser, list(sys.argv[1:] if arguments is None else arguments), commands.choices)

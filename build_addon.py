@@ -53,7 +53,12 @@ def build(output: Path) -> Path:
         shutil.copytree(ROOT / "rigs", backend / "core" / "rigs", ignore=skip)
         shutil.copytree(backend / "core", source / "core")
         project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-        (backend.parent / "requirements.txt").write_text("\n".join(project["dependencies"]), encoding="utf-8")
+        lists = {
+            "requirements": project["dependencies"],
+            "capture": project["optional-dependencies"]["capture"],
+        }
+        for listing, libraries in lists.items():
+            (backend.parent / f"{listing}.txt").write_text("\n".join(libraries), encoding="utf-8")
         shutil.copytree(wheels[0].parent, source / "wheels")
         manifest = (source / MANIFEST).read_text(encoding="utf-8")
         listed = json.dumps([f"./wheels/{wheel.name}" for wheel in wheels], indent=2)

@@ -15,6 +15,12 @@ class Preferences(bpy.types.AddonPreferences):
         description="The access.json of a backend on another machine. Leave it empty to work on this one",
         subtype="FILE_PATH",
     )
+    library: StringProperty(
+        name="Library",
+        description="The folder for your corpora and taught models. If empty, .motionctrl in your home folder",
+        subtype="DIR_PATH",
+    )
+    model: StringProperty(description="A taught model's name. If empty, the shipped model is used")
 
     def draw(self, context: bpy.types.Context) -> None:
         from .panels.backend import draw_backend_settings, draw_backend_status  # which read these preferences

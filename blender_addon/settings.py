@@ -213,6 +213,11 @@ class Settings(bpy.types.PropertyGroup):
         poll=lambda _, candidate: candidate.type in {"CURVE", "EMPTY"},
     )
 
+    person: IntProperty(name="Person", description="Of several in view, from 1 at the left", min=0)
+    span: IntProperty(name="Span", description="Of the person's unbroken stretches. At 0, the longest", min=0)
+    corpus: StringProperty(name="Corpus", description="A set of your own clips", default="My Moves")
+    caption: StringProperty(name="Caption", description="What you would type to get this motion")
+
     engine: engine_property()
     travel: travel_property()
     actions: actions_property()

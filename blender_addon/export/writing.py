@@ -42,7 +42,7 @@ def files_for(rig: Rig, path: Path, actions: str) -> Files:
     if actions == "PRESENT":
         present = take_of(rig.object)
         return {path: {distinct_names([present.action.name if present else rig.object.name])[0]: None}}
-    takes = _takes_of(rig)
+    takes = takes_of(rig)
     named: dict[str, Take | None] = dict(
         zip(distinct_names(take.action.name for take in takes), takes, strict=True)
     )
@@ -51,7 +51,7 @@ def files_for(rig: Rig, path: Path, actions: str) -> Files:
     return {path.with_stem(f"{path.stem}_{name}"): {name: take} for name, take in named.items()}
 
 
-def _takes_of(rig: Rig) -> list[Take]:
+def takes_of(rig: Rig) -> list[Take]:
     """Those that key its body, and were not made for another armature of the file."""
     others = {item.name for item in bpy.data.objects if item.type == "ARMATURE" and item != rig.object}
     present, body = take_of(rig.object), rig.body_bones()

@@ -65,6 +65,21 @@ class Asking(Reporting):
                 self.report({"WARNING"}, note)
 
 
+class Working(Reporting):
+    """Starts a job in `begin`. From a button it returns at once; from a script it waits."""
+
+    waits = True
+
+    def begin(self, context: bpy.types.Context) -> None:
+        raise NotImplementedError
+
+    def run(self, context: bpy.types.Context) -> None:
+        self.begin(context)
+        tasks.tell("")
+        if self.waits:
+            tasks.wait_for_job()
+
+
 class FileChoosing(Reporting):
     """Writes a file that ends in `suffix`. From a button, the file browser opens first."""
 

@@ -25,7 +25,7 @@ def relaxed_fingers(armature: bpy.types.Object, bones: Bones, bone_map: BoneMap,
     for wrist, side in zip(joints(*WRISTS), WRISTS, strict=True):
         thumb, fingers = digits_of(bones, shown[side], bone_map.fingers) if side in shown else ([], [])
         palm = figure.rest_direction(wrist, -UP)
-        for digit in filter(None, (thumb, *fingers)):
+        for digit in [thumb, *fingers] if thumb else fingers:
             curl = THUMB_CURL if digit is thumb else FINGER_CURL
             posed = [armature.pose.bones[name] for name in digit]
             pointing = rot.normalize(bones.heads[digit[-1]] - bones.heads[digit[-2]])

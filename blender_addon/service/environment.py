@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..core.errors import BackendLost
 from ..core.files import replacing
 from ..folders import user_folder
 
@@ -30,6 +31,12 @@ def installed() -> Path | None:
         return environment if record["made_for"] == _made_for() and python_in(environment).exists() else None
     except (OSError, ValueError, KeyError):
         return None
+
+
+def python() -> Path:
+    if (folder := installed()) is None:
+        raise BackendLost("The backend is not running, and not installed yet; press Install Backend.")
+    return python_in(folder)
 
 
 def mark_installed(environment: Path) -> None:
@@ -66,13 +73,14 @@ def end(process: subprocess.Popen) -> None:
         process.wait()
 
 
+def lines_of(log: Path) -> list[str]:
+    lines = log.read_text(encoding="utf-8", errors="replace").splitlines()
+    return [line.strip() for line in lines if line.strip()]
+
+
 def last_words(log: Path) -> str:
     """The log's last error, or else its last line."""
-    lines = [
-        line.strip()
-        for line in log.read_text(encoding="utf-8", errors="replace").splitlines()
-        if line.strip()
-    ]
+    lines = lines_of(log)
     errors = [line for line in lines if "error" in line.lower()]
     return (errors or lines or ["no message"])[-1][:200].rstrip(".")
 

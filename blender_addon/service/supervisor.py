@@ -1,9 +1,10 @@
-"""Which backend to talk to, and the life of the one that the add-on starts."""
+"""Which backend to talk to, and the life of the processes that the add-on starts."""
 
 import os
 import socket
 import subprocess
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,9 +13,11 @@ import bpy
 
 from ..core.errors import BackendLost, MotionCtrlError
 from ..core.protocol import LOOPBACK, Connection, connection_path, read_connection
+from ..library import model_options
 from ..preferences import preferences
 from . import environment
-from .installing import Build, Installation
+from .installing import Installation
+from .jobs import Job, Step, backend_command
 
 MAX_FAILURES, FAILURE_SECONDS = 3, 300  # after so many failures within this time, it is left stopped
 START_SECONDS = 180  # a virus scanner can make the first start slow
@@ -27,7 +30,7 @@ class Supervisor:
     failures: list[float] = field(default_factory=list)
     problem: str = ""
     stopped: bool = False  # by the user or by failures; only a request or Start overrules this
-    installation: Installation | None = None
+    job: Job | None = None
 
     @cached_property
     def file(self) -> Path:
@@ -41,6 +44,10 @@ class Supervisor:
     @property
     def is_starting(self) -> bool:
         return self.process is not None and not self.file.exists()
+
+    @property
+    def installation(self) -> Installation | None:
+        return self.job if isinstance(self.job, Installation) else None
 
     def is_ours(self, connection: Connection) -> bool:
         return self.process is not None and self.file.exists() and read_connection(self.file) == connection
@@ -56,7 +63,7 @@ class Supervisor:
             return path
         self.watch()
         if self.process is None:
-            if _is_listening(connection_path()):
+            if not preferences().model and _is_listening(connection_path()):
                 return connection_path()
             if self.installation:
                 raise BackendLost("The backend is still being installed.")
@@ -66,17 +73,8 @@ class Supervisor:
         return self.file if self.file.exists() else None
 
     def start(self) -> None:
-        if (folder := environment.installed()) is None:
-            raise BackendLost("The backend is not running, and not installed yet; press Install Backend.")
+        command = backend_command("serve", *model_options())
         self.stop()
-        command = [
-            str(environment.python_in(folder)),
-            "-m",
-            "motionctrl",
-            "serve",
-            "--parent",
-            str(os.getpid()),
-        ]
         self.process = environment.launch(
             command, self.log, MOTIONCTRL_CONNECTION=self.file, HF_HUB_OFFLINE="1"
         )
@@ -109,32 +107,47 @@ class Supervisor:
         self.problem, self.failures = f"The backend keeps stopping: {cause}. Its log is {self.log}", []
         raise BackendLost(self.problem)
 
-    def install(self, build: Build) -> None:
+    def install(self, begin: Callable[[], Installation]) -> None:
         if not bpy.app.online_access:
             raise MotionCtrlError(
                 "Installing downloads files; turn on Allow Online Access, in Preferences > System."
             )
-        if self.installation is None:
-            try:
-                self.installation = Installation(build)
-            except OSError as error:
-                raise MotionCtrlError(f"Cannot install in {environment.home()}: {error.strerror}.") from error
+        self.check_free()
+        try:
+            self.job = begin()
+        except OSError as error:
+            raise MotionCtrlError(f"Cannot install in {environment.home()}: {error.strerror}.") from error
         self.stop()
 
-    def advance_installation(self) -> bool:
-        """Whether it has just finished."""
-        installation, self.installation = self.installation, None
-        if installation and not installation.poll():
-            self.installation = installation
-        elif installation:
+    def run(self, label: str, arguments: list[str | Path], finish: Callable[[list[str]], str]) -> None:
+        """A `motionctrl` command with the chosen model, beside the backend."""
+        self.check_free()
+        steps = [Step(label, backend_command(*arguments, *model_options()))]
+        self.job = Job(steps, self.log.with_stem(f"job-{os.getpid()}"), finish, HF_HUB_OFFLINE="1")
+
+    def check_free(self) -> None:
+        if self.job:
+            raise MotionCtrlError(f"{self.job.progress()[1]} is still going on; wait for it, or cancel it.")
+
+    def advance_job(self) -> str:
+        """What was done, if it has just finished."""
+        job, self.job = self.job, None
+        assert job
+        if not (done := job.poll()):
+            self.job = job
+            return ""
+        job.log.unlink(missing_ok=True)
+        if isinstance(job, Installation):
             self.problem, self.stopped = "", False
-            return True
-        return False
+        return done
+
+    def cancel_job(self) -> None:
+        if self.job:
+            self.job.cancel()
+            self.job = None
 
     def shut_down(self) -> None:
-        if self.installation:
-            self.installation.cancel()
-            self.installation = None
+        self.cancel_job()
         if self.process:
             self.stop()
             self.log.unlink(missing_ok=True)

@@ -44,6 +44,7 @@ def test_the_panels_offer_every_operator_and_setting(addon, bpy):
     shown += " " + drawn(addon, bpy)
     backend = {operator.bl_idname for operator in addon.operators.backend.CLASSES}  # see test_service
     hidden = {"motionctrl.cancel", "motionctrl.pick_action", "part_prompts", *backend}
+    hidden |= {"motionctrl.capture", "person", "span"}  # see test_own_motion
     wanted = {operator.bl_idname for operator in addon.operators.CLASSES} | set(
         type(settings).__annotations__
     )

@@ -2,7 +2,7 @@
 
 import argparse
 import os
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 from motionctrl.cli.common import AddParser, add_command, load_engine
@@ -58,7 +58,7 @@ def add(options: argparse.Namespace) -> None:
         files_in(options.sources, options.corpus),
         read_table(options.captions) if options.captions else {},
     )
-    engine = cache(partial(load_engine, options))
+    engine = partial(load_engine, options)
     tally = Adding(Store(options.corpus), engine, table, options.keyword, options.blender, options.jobs).run(
         files
     )
@@ -76,7 +76,7 @@ def report(options: argparse.Namespace) -> None:
     from motionctrl.importing.report import write_report
 
     check_writable(options.output, options.force)
-    write_report(options.corpus, cache(partial(load_engine, options)), options.output, options.force)
+    write_report(options.corpus, partial(load_engine, options), options.output, options.force)
     print(options.output)
 
 

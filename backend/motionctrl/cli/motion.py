@@ -12,7 +12,7 @@ import numpy as np
 from tqdm import tqdm
 
 from motionctrl.cli.common import AddParser, add_command, load_engine
-from motionctrl.cli.inputs import read_steps
+from motionctrl.cli.inputs import add_footage_options, read_clip, read_steps
 from motionctrl.core import requests
 from motionctrl.core import rotations as rot
 from motionctrl.core.amass import POSE_COLUMNS
@@ -21,14 +21,14 @@ from motionctrl.core.errors import MotionCtrlError
 from motionctrl.core.names import numbered_names, read_prompts
 from motionctrl.core.parts import GROUPS, OWNED
 from motionctrl.core.requests import Request, Result
-from motionctrl.formats import check_output, load_clip, save_clip
+from motionctrl.formats import check_output, save_clip
 
 PART_NAMES = ", ".join([*OWNED, *GROUPS])
 
 
 def add_commands(add_parser: AddParser) -> None:
     def writing(name: str, run: Callable[[argparse.Namespace], None]) -> argparse.ArgumentParser:
-        parser = add_command(add_parser, name, run)
+        parser = add_footage_options(add_command(add_parser, name, run))
         parser.add_argument("-o", "--output", type=Path, required=True, help=".npz, .bvh, .gif or .mp4")
         parser.add_argument("--force", action="store_true", help="overwrite the output")
         parser.add_argument("--fps", type=float, default=MODEL_FPS, help="of the output (default: 20)")
@@ -47,6 +47,7 @@ def add_commands(add_parser: AddParser) -> None:
     parser.add_argument("--steps", type=Path, metavar="FILE", help="a scene as a JSON list of steps")
     parser.add_argument("--loop", action="store_true", help="the last frame meets the first")
     parser.add_argument("--start-pose", type=Path, metavar="CLIP", help="start on this clip's first pose")
+    parser.add_argument("--end-pose", type=Path, metavar="CLIP", help="end on this clip's first pose")
     parser.add_argument("--idle", type=Path, metavar="CLIP", help="start and end on this clip's first pose")
     _add_motion_options(parser)
 
@@ -86,7 +87,7 @@ def add_commands(add_parser: AddParser) -> None:
     _add_range(parser)
 
     writing("reconstruct", reconstruct).add_argument("clip", type=Path)
-    add_command(add_parser, "describe", describe).add_argument("clip", type=Path)
+    add_footage_options(add_command(add_parser, "describe", describe)).add_argument("clip", type=Path)
     add_command(add_parser, "actions", list_actions).add_argument("search", nargs="?", default="")
 
 
@@ -125,11 +126,13 @@ def generate(options: argparse.Namespace) -> None:
     """Make a clip from a prompt."""
     if sum(map(bool, (options.prompt, options.prompts, options.steps))) > 1:
         raise MotionCtrlError("Give only one of a prompt, --prompts and --steps.")
-    if options.idle and options.start_pose:
-        raise MotionCtrlError("Give --idle or --start-pose, not both.")
-    pose = options.idle or options.start_pose
-    past = load_clip(pose)[:1] if pose else None
-    extras = {"past": past, "end_pose": past if options.idle else None, "loop": options.loop}
+    if options.idle and (options.start_pose or options.end_pose):
+        raise MotionCtrlError("--idle is both the start pose and the end pose, so give it alone.")
+    past, end = (
+        path and read_clip(path, options)[:1]
+        for path in (options.idle or options.start_pose, options.end_pose)
+    )
+    extras = {"past": past, "end_pose": past if options.idle else end, "loop": options.loop}
     if options.prompts:
         _generate_each(options, extras)
     else:
@@ -159,7 +162,7 @@ def _generate_each(options: argparse.Namespace, extras: dict[str, Any]) -> None:
 def continue_(options: argparse.Namespace) -> None:
     """Add to the end of a clip, with or without a prompt. The length is that of the new part."""
     requests.check_rate(options.fps)
-    past = load_clip(options.clip).resampled(options.fps)
+    past = read_clip(options.clip, options).resampled(options.fps)
     request = _generation(options, options.prompt, past=past)
     # The result opens with the past's last frame, which is not new.
     request = replace(
@@ -170,7 +173,7 @@ def continue_(options: argparse.Namespace) -> None:
 
 def edit(options: argparse.Namespace) -> None:
     """Redo a range of a clip, or some parts of the body, and keep the rest."""
-    clip = load_clip(options.clip)
+    clip = read_clip(options.clip, options)
     _run_and_save(
         options,
         requests.Edit(
@@ -187,7 +190,7 @@ def edit(options: argparse.Namespace) -> None:
 
 def between(options: argparse.Namespace) -> None:
     """Keep a clip's poses at the given times, and make the motion between them."""
-    clip = load_clip(options.clip)
+    clip = read_clip(options.clip, options)
     frames = [round(time * clip.fps) for time in options.keys]
     if min(frames) < 0 or max(frames) >= len(clip):
         raise MotionCtrlError(f"Key times must lie within the clip's 0 to {(len(clip) - 1) / clip.fps:g} s.")
@@ -198,7 +201,7 @@ def between(options: argparse.Namespace) -> None:
 
 def join(options: argparse.Namespace) -> None:
     """Play one clip after another, with a transition between them."""
-    first, second = load_clip(options.first), load_clip(options.second)
+    first, second = read_clip(options.first, options), read_clip(options.second, options)
     _run_and_save(
         options, requests.Join(first, second, options.method, options.seconds, options.prompt, options.seed)
     )
@@ -210,18 +213,19 @@ def pin(options: argparse.Namespace) -> None:
         raise MotionCtrlError("--at takes three numbers: X,Y,Z.")
     point = rot.rotate(rot.invert(Y_UP_TO_Z_UP), np.array(options.at))
     _run_and_save(
-        options, requests.Pin(load_clip(options.clip), options.target, point, options.start, options.end)
+        options,
+        requests.Pin(read_clip(options.clip, options), options.target, point, options.start, options.end),
     )
 
 
 def reconstruct(options: argparse.Namespace) -> None:
     """Pass a clip through the tokenizer and back."""
-    _run_and_save(options, requests.Reconstruct(load_clip(options.clip)))
+    _run_and_save(options, requests.Reconstruct(read_clip(options.clip, options)))
 
 
 def describe(options: argparse.Namespace) -> None:
     """Say what a clip shows: the whole body, its halves, and its pose."""
-    request = requests.Describe(load_clip(options.clip))
+    request = requests.Describe(read_clip(options.clip, options))
     description = load_engine(options).run(request).description
     assert description is not None
     print("\n".join(description.lines()))

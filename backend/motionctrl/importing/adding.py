@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING
 from tqdm import tqdm
 
 from motionctrl.core.errors import MotionCtrlError
+from motionctrl.core.media import VIDEO_SUFFIXES
 from motionctrl.core.requests import Describe
 from motionctrl.importing.captions import OwnCaption, captions_beside, key_of, words_in
-from motionctrl.importing.sources import MOTION_SUFFIXES, VIDEO_SUFFIXES, Piece, pieces_of, read_pieces
+from motionctrl.importing.sources import MOTION_SUFFIXES, Piece, pieces_of, read_pieces
 from motionctrl.importing.store import Store
 
 if TYPE_CHECKING:

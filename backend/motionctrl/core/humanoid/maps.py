@@ -131,7 +131,8 @@ def check_posture(bone_map: BoneMap, bones: Bones) -> str:
     """What is wrong with the rest pose, if anything. Animals' rigs use the same names."""
     shown = bone_map.shown()
     levels = [
-        sum(bones.heads[shown[f"{side}_{joint}"]] for side in SIDES) for joint in ("ankle", "hip", "shoulder")
+        np.sum([bones.heads[shown[f"{side}_{joint}"]] for side in SIDES], axis=0)
+        for joint in ("ankle", "hip", "shoulder")
     ]
     leg, back = np.diff(levels, axis=0)
     if normalize(leg) @ normalize(back) > UPRIGHT:

@@ -200,3 +200,13 @@ def test_a_taught_model_is_a_new_folder_that_knows_its_tokenizer(corpus, tmp_pat
     shutil.copy(folder / "phrases.safetensors", folder / "tokenizer.safetensors")
     with pytest.raises(MotionCtrlError, match="another tokenizer"):
         MotionCtrl(folder)
+
+
+def test_a_vision_language_model_captions_a_video_that_has_no_words(walk, tmp_path, capsys):
+    save_clip(walk[30:70], video := tmp_path / "IMG_0042.mp4")
+    arguments = ["corpus", "add", str(video), "-o", str(corpus := tmp_path / "corpus")]
+    assert main([*arguments, "--vlm", str(tmp_path)]) == 1 and "Cannot load" in capsys.readouterr().err
+    assert main([*arguments, "--keyword", "fight"]) == 1 and "keywords" in capsys.readouterr().err
+    assert main([*arguments, "--vlm", "HuggingFaceTB/SmolVLM-256M-Instruct"]) == 0
+    caption, levels = (json.loads((corpus / f"{n}.jsonl").read_text()) for n in ("captions", "descriptions"))
+    assert caption["kind"] == "model" and caption["text"] == levels["whole_body"] != "" and levels["poses"]

@@ -23,9 +23,11 @@ def relaxed_fingers(armature: bpy.types.Object, bones: Bones, bone_map: BoneMap,
     """One value for each finger bone. A finger that is posed keeps its pose; one modelled curled gets less."""
     values, shown = {}, bone_map.shown()
     for wrist, side in zip(joints(*WRISTS), WRISTS, strict=True):
-        thumb, fingers = digits_of(bones, shown[side], bone_map.fingers) if side in shown else ([], [])
+        if side not in shown:
+            continue
+        thumb, fingers = digits_of(bones, shown[side], bone_map.fingers)
         palm = figure.rest_direction(wrist, -UP)
-        for digit in [thumb, *fingers] if thumb else fingers:
+        for digit in filter(None, (thumb, *fingers)):
             curl = THUMB_CURL if digit is thumb else FINGER_CURL
             posed = [armature.pose.bones[name] for name in digit]
             pointing = rot.normalize(bones.heads[digit[-1]] - bones.heads[digit[-2]])

@@ -26,6 +26,9 @@ def add_commands(add_parser: AddParser) -> None:
         "--keyword", action="append", default=[], help="take only videos whose metadata has one"
     )
     parser.add_argument("--blender", metavar="PROGRAM", help="to read FBX and glTF with")
+    parser.add_argument(
+        "--vlm", metavar="MODEL", help="a vision-language model, to caption clips from frames"
+    )
     parser.add_argument("--jobs", type=int, default=min(os.cpu_count() or 1, 8), help="files read at once")
 
     parser = add_command(add_own, "report", report)
@@ -58,10 +61,13 @@ def add(options: argparse.Namespace) -> None:
         files_in(options.sources, options.corpus),
         read_table(options.captions) if options.captions else {},
     )
-    engine = partial(load_engine, options)
-    tally = Adding(Store(options.corpus), engine, table, options.keyword, options.blender, options.jobs).run(
-        files
-    )
+    engine, looker = partial(load_engine, options), None
+    if options.vlm:
+        from motionctrl.importing.looking import Looker
+
+        looker = Looker(options.vlm, engine().device)
+    store = Store(options.corpus)
+    tally = Adding(store, engine, table, options.keyword, options.blender, options.jobs, looker).run(files)
     for path, reason in tally.skipped:
         print(f"skipped {path}: {reason}")
     for name in sorted(table.keys() - {key_of(path.name) for path in files}):

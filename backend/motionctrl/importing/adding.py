@@ -5,24 +5,29 @@ import multiprocessing
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from PIL import Image
 from tqdm import tqdm
 
 from motionctrl.core.errors import MotionCtrlError
 from motionctrl.core.media import VIDEO_SUFFIXES
-from motionctrl.core.requests import Describe
+from motionctrl.core.requests import Describe, Description
 from motionctrl.importing.captions import OwnCaption, captions_beside, key_of, words_in
 from motionctrl.importing.sources import MOTION_SUFFIXES, Piece, pieces_of, read_pieces
 from motionctrl.importing.store import Store
+from motionctrl.preview import pictures
 
 if TYPE_CHECKING:
     from motionctrl.engine import MotionCtrl
+    from motionctrl.importing.looking import Looker
 
 SHORTEST_CAPTION = 0.5  # s of a piece that a caption must cover
+SHOWN_FRAMES = 8
 
 
 @dataclass
@@ -41,6 +46,7 @@ class Adding:
     keywords: Sequence[str] = ()
     blender: str | None = None
     jobs: int = 1
+    looker: "Looker | None" = None
     tally: Tally = field(default_factory=Tally)
 
     def run(self, files: Sequence[Path]) -> Tally:
@@ -82,12 +88,17 @@ class Adding:
             raise MotionCtrlError(
                 f"its kind is unknown; choose from {' '.join(MOTION_SUFFIXES + VIDEO_SUFFIXES)}"
             )
-        from motionctrl.capture import capture_all, video_words
+        from motionctrl.capture import capture_span, find_people, video_words
 
         said = f"{path.stem} {video_words(path)}".casefold()
         if self.keywords and not any(word.casefold() in said for word in self.keywords):
             raise MotionCtrlError("its name and metadata have none of the keywords")
-        return [piece for clip in capture_all(self.engine(), path) for piece in pieces_of(clip)]
+        return [
+            replace(piece, start=span.start + piece.start)
+            for person in find_people(path)
+            for span in person.spans
+            for piece in pieces_of(capture_span(self.engine(), span))
+        ]
 
     def _take_in(self, path: Path, digest: str, read: Callable[[], list[Piece]]) -> None:
         """A file that is known is not read again, but its clips get any captions that are new."""
@@ -103,18 +114,22 @@ class Adding:
             if name := self.store.copy_of(piece.clip):
                 self.tally.skipped.append((path, f"it is the same motion as the clip {name}"))
             else:
-                description = self.engine().run(Describe(piece.clip)).description
-                assert description is not None
+                description = self._describe(piece, path)
                 stem, source = f"{path.stem} {piece.take}", path.absolute().parent.name
                 name = self.store.add(stem, piece.clip, title, source, digest + piece.take, description)
-                self.tally.added, self.tally.seconds = (
-                    self.tally.added + 1,
-                    self.tally.seconds + piece.clip.seconds,
-                )
+                self.tally.added += 1
+                self.tally.seconds += piece.clip.seconds
+                if self.looker and not (own or title):
+                    self.store.caption(name, description.whole_body, 0, piece.clip.seconds, "model")
             entries.append({"clip": name, "start": piece.start, "seconds": piece.clip.seconds})
             self._caption(entries[-1], own or [OwnCaption(title)] * bool(title))
         self.store.note("sources.jsonl", {"file": path.name, "sha256": digest, "clips": entries})
         self.store.files[digest] = entries
+
+    def _describe(self, piece: Piece, path: Path) -> Description:
+        description = self.engine().run(Describe(piece.clip)).description
+        assert description is not None
+        return self.looker.described(_frames_of(piece, path), description) if self.looker else description
 
     def _caption(self, entry: dict, captions: list[OwnCaption]) -> None:
         for caption in captions:
@@ -124,6 +139,17 @@ class Adding:
             )
             if end - start >= SHORTEST_CAPTION:
                 self.store.caption(entry["clip"], caption.text, start, end, "human")
+
+
+def _frames_of(piece: Piece, path: Path) -> list[Image.Image]:
+    """A few, evenly spread: of the footage if there is any, else of a preview."""
+    every = max(1, len(piece.clip) // SHOWN_FRAMES)
+    if path.suffix.lower() not in VIDEO_SUFFIXES:
+        return list(pictures(piece.clip, every=every))
+    from motionctrl.capture.footage import read_frames
+
+    until = takewhile(lambda frame: frame.time < piece.start + piece.clip.seconds, read_frames(path))
+    return list(islice((frame.picture for frame in until if frame.time >= piece.start), 0, None, every))
 
 
 def files_in(paths: Sequence[Path], corpus: Path) -> list[Path]:

@@ -42,7 +42,8 @@ def write_report(folder: Path, engine: Callable[[], "MotionCtrl"], path: Path, o
         name for names in by_source.values() for name in _spread(names, max(1, PREVIEWS // len(by_source)))
     }
 
-    seconds, previews = {}, []
+    seconds: dict[str, float] = {}
+    previews: list[tuple] = []
     for name in tqdm([row["clip"] for row in rows], unit="clip", disable=None):
         clip = read_amass(folder / "motions" / f"{name}.npz")
         seconds[name], opening = clip.seconds, clip[: round(PREVIEW_SECONDS * clip.fps)]

@@ -78,8 +78,10 @@ def lines_of(log: Path) -> list[str]:
     return [line.strip() for line in lines if line.strip()]
 
 
-def last_words(log: Path) -> str:
-    """The log's last error, or else its last line."""
+def last_words(process: subprocess.Popen, log: Path) -> str:
+    """Why it ended: the log's last error, or else its last line."""
+    if process.returncode < 0:
+        return f"it was ended with status {process.returncode}"
     lines = lines_of(log)
     errors = [line for line in lines if "error" in line.lower()]
     return (errors or lines or ["no message"])[-1][:200].rstrip(".")

@@ -107,7 +107,7 @@ class Installation(Job):
 
     def failure(self) -> str:
         return (
-            f"{self.steps[self.done].label} failed: {environment.last_words(self.log)}. "
+            f"{self.steps[self.done].label} failed: {environment.last_words(self.process, self.log)}. "
             f"Check the connection, and press Install again. The log is {self.log}"
         )
 

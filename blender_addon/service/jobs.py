@@ -48,7 +48,9 @@ class Job:
         _, refused, cause = "\n".join(["", *self._output()]).rpartition("\nmotionctrl: ")
         label = self.steps[self.done].label
         return (
-            cause if refused else f"{label} failed: {environment.last_words(self.log)}. The log is {self.log}"
+            cause
+            if refused
+            else f"{label} failed: {environment.last_words(self.process, self.log)}. The log is {self.log}"
         )
 
     def _output(self) -> list[str]:

@@ -89,10 +89,7 @@ class Supervisor:
     def watch(self) -> None:
         """Raises if our backend has died since the last look."""
         if self.process and self.process.poll() is not None:
-            status = self.process.returncode
-            self.fail(
-                environment.last_words(self.log) if status > 0 else f"it was ended with status {status}"
-            )
+            self.fail(environment.last_words(self.process, self.log))
         elif self.is_starting and time.monotonic() - self.started_at > START_SECONDS:
             self.fail("it took too long to start")
 

@@ -28,9 +28,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     corpus.add_commands(commands.add_parser)
     tools.add_commands(commands.add_parser)
     options = _parse(parser, list(sys.argv[1:] if arguments is None else arguments), commands.choices)
-    if options.parent:
-        stop_after(options.parent)
     try:
+        if options.parent:
+            stop_after(options.parent)
         options.run(options)
     except MotionCtrlError as error:
         print(f"motionctrl: {error}", file=sys.stderr)

@@ -13,7 +13,7 @@ from PIL import Image
 from psutil import cpu_count
 
 from motionctrl.capture.download import pose_models
-from motionctrl.capture.landmarks import BLAZEPOSE_NUMBERS, HIPS, SHOULDERS, both
+from motionctrl.capture.landmarks import BLAZEPOSE_NUMBERS, SHOULDERS, both
 from motionctrl.core.errors import MotionCtrlError
 
 DETECTOR_SIZE, CROP_SIZE, HEATMAP_SIZE = 224, 256, 64
@@ -59,7 +59,7 @@ class Sighting:
     pixels: np.ndarray  # (landmarks)
     metres: np.ndarray  # (landmarks, 3) from the hips: right, up, and towards the camera
     visibility: np.ndarray  # (landmarks) 0 to 1
-    colours: np.ndarray  # (2, 3) of the trunk and the thighs
+    colours: np.ndarray  # (3, 3) of the trunk, the left leg and the right leg
     sharpness: float
     region: Region  # to look at in the next frame
 
@@ -116,8 +116,9 @@ def _sharpened(shares: np.ndarray, heatmaps: np.ndarray) -> np.ndarray:
 
 
 def _colours(crop: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    hips, ends = shares[HIPS, None], shares[[SHOULDERS, both("knee")]][..., None]
-    points = (hips + (ends - hips) * np.linspace(0.3, 0.8, 12)).reshape(2, -1)
+    hips, knees, ankles = (shares[both(name)] for name in ("hip", "knee", "ankle"))
+    starts, ends = np.c_[hips, [hips, knees]], np.c_[shares[SHOULDERS], [knees, ankles]]
+    points = (starts + (ends - starts) * np.linspace(0.3, 0.8, 12)[:, None, None]).reshape(-1, 3).T
     rows, columns = (np.clip([points.imag, points.real], 0, 0.999) * CROP_SIZE).astype(int)
     return np.median(crop[rows, columns], axis=1)
 

@@ -17,7 +17,7 @@ SHA256 = "8bb349a7b3a3ba699df23be804ddd3b3eab810b50b15406894be257859388a84"
 FOLDER = Path(HF_HOME, "motionctrl", "blazepose-0.5")
 MEMBERS = {
     "detector.tflite": "package/pose_solution_packed_assets.data",
-    "landmarks.tflite": "package/pose_landmark_full.tflite",
+    "heavy.tflite": "package/pose_landmark_heavy.tflite",
 }
 
 

@@ -14,11 +14,10 @@ from motionctrl.core.errors import MotionCtrlError
 
 SHORTEST_SPAN, LONGEST_GAP = 1.0, 1.0  # s
 LEAST_VISIBILITY = 0.5  # of the trunk
-LEAST_LEG_VISIBILITY = 0.2  # of the clearer knee
 LEAST_SHARPNESS = 0.33
 SAME_CLOTHES = 0.13  # distance in RGB
 FASTEST_DRIFT = 0.8  # regions' widths a second, across a gap
-LOOKS = np.array([[1.0], [0.5]])  # the trunk's colour counts for more than the thighs'
+LOOKS = np.array([[1.0], [0.35], [0.35]])  # the trunk's colour counts for more than the legs'
 
 
 @dataclass(eq=False)
@@ -109,7 +108,7 @@ def _flaw(sighting: Sighting) -> str | None:
     if sighting.sharpness < LEAST_SHARPNESS:
         return "too blurred"
     trunk = min(visibility[HIPS].max(), visibility[SHOULDERS].max())
-    if trunk < LEAST_VISIBILITY or visibility[both("knee")].max() < LEAST_LEG_VISIBILITY:
+    if trunk < LEAST_VISIBILITY or not visibility[both("knee")].any():
         return "mostly hidden or out of the picture; show the body from the shoulders to the knees at least"
     return None
 

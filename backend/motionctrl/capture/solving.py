@@ -8,6 +8,7 @@ import torch
 from motionctrl.capture.fitting import fitted
 from motionctrl.capture.lifter import WEIGHTS, Lifter, View, against_parents
 from motionctrl.capture.people import Span
+from motionctrl.capture.viewing import view_of
 from motionctrl.core import rotations as rot
 from motionctrl.core.cleanup import clean_up
 from motionctrl.core.clip import MODEL_FPS, Clip
@@ -21,8 +22,6 @@ from motionctrl.core.skeleton import FEET
 if TYPE_CHECKING:
     from motionctrl.engine import MotionCtrl
 
-FOCAL_LENGTH = 0.85  # of the picture's longer side: a phone's main lens
-NEAR_SIGHTING = 0.11  # s; a frame further than this from any sighting was not seen
 PHOTO_FRAMES = 32  # the lifter sees a photo as a body that holds still
 WINDOW, OVERLAP = 400, 20  # frames lifted and fitted at once, so that memory is bounded
 SHORTEST_FILL = 6  # frames; the lifter bridges shorter gaps by itself
@@ -32,7 +31,7 @@ TILT_REACH = 100  # frames to each side, over which the camera's tilt is average
 def solve(engine: "MotionCtrl", span: Span, seed: int = 0) -> Clip:
     """The span at the model's rate, on the floor, and starting at the origin."""
     still = len(span.sightings) == 1
-    view = _view(span, PHOTO_FRAMES if still else round(span.seconds * MODEL_FPS))
+    view = view_of(span, PHOTO_FRAMES if still else round(span.seconds * MODEL_FPS))
     rotations, up, step, height, contacts = _lifted(view)
     # The lifter answers for a camera that turns to follow the body. The real one is taken to be steady.
     turn = rot.matrix_to_quaternion(view.turn.double().numpy())
@@ -47,27 +46,6 @@ def solve(engine: "MotionCtrl", span: Span, seed: int = 0) -> Clip:
         clip, contacts = clip[middle], contacts[middle]
     clip = _on_the_floor(clip, contacts)
     return placed(_filled(engine, clip, view.visibility.amax(1).numpy() == 0, seed))
-
-
-def _view(span: Span, frames: int) -> View:
-    """The sightings, whenever they were made, at even times."""
-    times, sightings = np.array(list(span.sightings)), span.sightings.values()
-    wanted = np.minimum(span.start + np.arange(frames) / MODEL_FPS, span.end)
-
-    def evenly(rows: list[np.ndarray]) -> np.ndarray:
-        return np.stack([np.interp(wanted, times, column) for column in np.transpose(rows)], axis=1)
-
-    tangents = (evenly([s.pixels for s in sightings]) - complex(*span.size) / 2) / (
-        FOCAL_LENGTH * max(span.size)
-    )
-    after = np.searchsorted(times, wanted)
-    seen = np.minimum(times[after] - wanted, abs(wanted - times[after - 1])) < NEAR_SIGHTING
-    columns = (
-        np.stack([tangents.real, -tangents.imag], axis=-1),
-        evenly([s.metres[:, 2] for s in sightings]),
-        evenly([s.visibility for s in sightings]) * seen[:, None],
-    )
-    return View.of(*(torch.tensor(column, dtype=torch.float32) for column in columns))
 
 
 def _lifted(view: View) -> list[np.ndarray]:

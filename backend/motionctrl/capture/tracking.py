@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import islice
 
 import numpy as np
 from PIL import Image
@@ -11,11 +12,13 @@ from motionctrl.capture.blazepose import BlazePose, Region, Sighting
 from motionctrl.capture.footage import CutFinder, Frame
 from motionctrl.capture.landmarks import HIPS, SHOULDERS
 
-SEARCH_SECONDS = 0.25  # between searches for people who are not yet followed
+SEARCH_SECONDS = 0.25  # between searches for people who are not yet followed; twice that once someone is
 RECALL_FRAMES = 20  # that a newly found person is followed back through
 MOST_PEOPLE = 6  # followed at once
 SURE_SCORE = 0.7  # a track needs one detection this good: furniture scores less
 SAME_BODY = 0.06  # of a region's width, between two sightings' trunks
+SLOW = 0.45  # regions' widths a second, or about 1 m/s
+LONGEST_WAIT = 0.085  # s
 SMALLEST_REGION = 40  # pixels
 
 
@@ -43,8 +46,10 @@ def follow_people(frames: Iterable[Frame]) -> list[Track]:
         if cuts.is_cut(frame.picture):
             shot, searches, searched, live = shot + 1, 0, -np.inf, []
             recent.clear()
+        if live and all(_can_wait(track, frame.time) for track in live):
+            continue
         live = [track for track in live if _extended(estimator, track, frame, live)]
-        if frame.time >= searched + SEARCH_SECONDS - 0.01:
+        if frame.time >= searched + SEARCH_SECONDS * (2 if live else 1) - 0.01:
             whole, *closer = _views(frame.picture)
             views = [whole, closer[searches % len(closer)]] if searches else [whole, *closer]
             searches, searched = searches + 1, frame.time
@@ -59,6 +64,15 @@ def follow_people(frames: Iterable[Frame]) -> list[Track]:
                     live.append(tracks[-1])
         recent.append(frame)
     return [track for track in tracks if track.score > SURE_SCORE]
+
+
+def _can_wait(track: Track, time: float) -> bool:
+    """A body that moves slowly is looked at only in every other frame."""
+    times = list(islice(reversed(track.sightings), 2))
+    if len(times) < 2 or time - times[0] > LONGEST_WAIT:
+        return False
+    moved = abs(track.last.pixels - track.sightings[times[1]].pixels) * track.last.visibility
+    return bool(moved.max() < SLOW * abs(track.last.region.across) * (times[0] - times[1]))
 
 
 def _views(picture: Image.Image) -> list[Region]:

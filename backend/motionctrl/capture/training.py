@@ -33,6 +33,7 @@ from motionctrl.data.corpus import read_corpus
 from motionctrl.training.loop import Run, Stage, train
 
 BATCH, FRAMES = 40, 32
+KNEES, LEG_BONES = landmarks.both("knee"), joints("left_knee", "right_knee", "left_ankle", "right_ankle")
 ARM_JOINTS = joints(
     *(f"{s}_{n}" for s in ("left", "right") for n in ("collar", "shoulder", "elbow", "wrist"))
 )
@@ -70,7 +71,7 @@ class Motions:
                 columns = clip.world_matrices, clip.pelvis, foot_contacts(clip), pose, fits
                 rows.append([torch.tensor(column, dtype=torch.float32) for column in columns])
         self.turns, self.pelvis, self.contacts, poses, fits = map(torch.cat, zip(*rows, strict=True))
-        rarity = (poses - poses[::50].median(0).values).norm(dim=-1).mean(-1) + 0.05
+        rarity = (poses - poses[::50].median(0).values).norm(dim=-1).mean(-1) + 0.08
         self.odds = (
             (fits * rarity.clamp(max=0.35) * torch.where(self.pelvis[:, 1] < 0.7, 1.5, 1)).double().cumsum(0)
         )
@@ -95,7 +96,7 @@ class Motions:
 
 def _cameras() -> Tensor:
     """(batch, 3, 3) cameras' axes in the world: on any side, mostly level, sometimes looking well down."""
-    pitch = torch.where(_some(0.25), _uniform(-0.75, 0), 0.14 * torch.randn(BATCH) - 0.07)
+    pitch = torch.where(_some(0.3), _uniform(-0.8, -0.1), 0.14 * torch.randn(BATCH) - 0.07)
     angles = torch.stack([pitch, _uniform(0, 2 * np.pi), 0.03 * torch.randn(BATCH)])
     x, y, z = rot.axis_angle_to_matrix(angles.numpy()[..., None] * np.eye(3)[:, None])
     return torch.tensor(y @ x @ z, dtype=torch.float32)
@@ -106,7 +107,7 @@ def _misread(marks: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     count, level = len(LANDMARKS), _uniform(0.4, 1.5, 1, 1, 1)
     behind = (marks[:, :, OPPOSITES, 2] - marks[..., 2]) @ (ALONG / ALONG.sum(1, keepdim=True)).T
     hidden = torch.sigmoid(1.5 * _wander(3, 4) + torch.randn(BATCH, 1, 4) + 5 * behind.clamp(0, 0.4) - 2.8)
-    hidden[..., :2] = hidden[..., :2].maximum(_some(0.12, 1, 1) * _uniform(0.3, 1, 1, 1))
+    hidden[..., :2] = hidden[..., :2].maximum(_some(0.18, 1, 1) * _uniform(0.3, 1, 1, 1))
     mistaken = (_wander(4, 4) + 0.5 * _wander(FRAMES, 4) + hidden + behind > 1.9) * 0.22
     astray = (0.17 * hidden**3 + mistaken)[..., None] * (_wander(3, 4, 3) + 0.3 * _wander(12, 4, 3))
     noise = 0.006 * _wander(FRAMES, count, 3) + 0.014 * _wander(5, count, 3)
@@ -117,6 +118,8 @@ def _misread(marks: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     depths = (
         depths + 0.05 * _wander(6, count) + 0.1 * _wander(4, 4) @ ALONG + 0.1 * _wander(3, 1) * ALONG.sum(0)
     )
+    bias = 0.045 * torch.randn(BATCH, 1, count)  # alike on both sides, such as knees that seem bent
+    depths = depths + bias + bias[..., OPPOSITES]
     visibility = (1 - (hidden @ ALONG) * (1 + 0.25 * _wander(3, count))).clamp(0.01, 1)
     missed = _some(0.15, 1, 1) & (_wander(8, 1) > 0.8)
     return marks, depths - depths[..., HIPS].mean(-1, keepdim=True), visibility * ~missed
@@ -136,8 +139,12 @@ def example(motions: Motions) -> tuple[Tensor, Lifted]:
         * torch.stack([_uniform(-0.4, 0.4), _uniform(-0.2, 0.2), -torch.ones(BATCH)], -1)[:, None]
     )
 
-    lengths, nudges = 0.045 * torch.randn(BATCH, JOINT_COUNT, 1), 0.009 * torch.randn(BATCH, *SKIN.shape)
+    lengths, nudges = 0.035 * torch.randn(BATCH, JOINT_COUNT, 1), 0.009 * torch.randn(BATCH, *SKIN.shape)
     nudges[:, HIPS] *= 1.8
+    coat = _some(0.25, 1) * torch.rand(BATCH, 1)  # under a long one, hips and knees are guessed too low
+    nudges[:, HIPS, 1] -= 0.08 * coat
+    nudges[:, KNEES, 1] -= 0.05 * coat * torch.rand(BATCH, 1)
+    lengths[:, LEG_BONES] += 0.025 * torch.randn(BATCH, 1, 1) - 0.02
     skin = SKIN + nudges + nudges[:, OPPOSITES] * torch.tensor([-1, 1, 1])
     marks = body_points(turns, BONES * (1 + lengths + lengths[:, MIRRORED]), skin)[1] @ camera[:, None]
     turn = facing(marks + path[:, :, None])
@@ -184,7 +191,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Train the lifter, or resume its run.")
     parser.add_argument("--corpus", type=Path, required=True)
     parser.add_argument("-o", "--output", type=Path, required=True)
-    parser.add_argument("--minutes", type=float, default=14)
+    parser.add_argument("--minutes", type=float, default=20)
     options = parser.parse_args()
     torch.manual_seed(0)
     run = Run(options.output, options.minutes, torch.device("cpu"))

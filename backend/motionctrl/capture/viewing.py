@@ -1,0 +1,52 @@
+"""A span's sightings as the lifter takes them: at even times, and without legs that were found on something else."""
+
+import numpy as np
+import torch
+
+from motionctrl.capture.landmarks import LEGS
+from motionctrl.capture.lifter import View
+from motionctrl.capture.people import Span
+from motionctrl.core.clip import MODEL_FPS
+from motionctrl.core.signals import running_max, spans
+
+FOCAL_LENGTH = 0.85  # of the picture's longer side: a phone's main lens
+NEAR_SIGHTING = 0.11  # s; a frame further than this from any sighting was not seen
+ODD_COLOUR, ODD_RATIO = (
+    0.08,
+    3.5,
+)  # a leg's distance in RGB from the legs' usual colour, and over its usual distance
+LONGEST_MISTAKE = 2.0  # s, over which a leg's place is carried across
+DOUBTED = 0.3  # of a mistaken leg's visibility is kept
+
+
+def view_of(span: Span, frames: int) -> View:
+    times = np.array(list(span.sightings))
+    rows = [(s.pixels, s.metres[:, 2], s.visibility, s.colours[1:]) for s in span.sightings.values()]
+    pixels, depths, visibility, colours = map(np.array, zip(*rows, strict=True))
+    for leg, mistaken in zip(np.reshape(LEGS, (2, -1)), _mistaken(colours).T, strict=True):
+        visibility[np.ix_(mistaken, leg)] *= DOUBTED
+        for first, last in spans(mistaken):
+            if first > 0 and last < len(times) and times[last] - times[first] < LONGEST_MISTAKE:
+                ends = [first - 1, last]
+                for column in (pixels, depths):
+                    column[first:last, leg] = _between(
+                        times[first:last], times[ends], column[np.ix_(ends, leg)]
+                    )
+
+    wanted = np.minimum(span.start + np.arange(frames) / MODEL_FPS, span.end)
+    pixels, depths, visibility = (_between(wanted, times, column) for column in (pixels, depths, visibility))
+    tangents = (pixels - complex(*span.size) / 2) / (FOCAL_LENGTH * max(span.size))
+    after = np.searchsorted(times, wanted)
+    seen = np.minimum(times[after] - wanted, abs(wanted - times[after - 1])) < NEAR_SIGHTING
+    columns = np.stack([tangents.real, -tangents.imag], axis=-1), depths, visibility * seen[:, None]
+    return View.of(*(torch.tensor(column, dtype=torch.float32) for column in columns))
+
+
+def _mistaken(colours: np.ndarray) -> np.ndarray:
+    """(sightings, 2): where a leg has not its usual colour, so is hidden, or is a chair's."""
+    oddness = np.linalg.norm(colours - np.median(colours, axis=(0, 1)), axis=-1)
+    return running_max(oddness > max(ODD_COLOUR, ODD_RATIO * float(np.median(oddness))), 1)
+
+
+def _between(wanted: np.ndarray, times: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return np.stack([np.interp(wanted, times, column) for column in rows.T], axis=1)

@@ -1,0 +1,226 @@
+import subprocess
+import sys
+from dataclasses import replace
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+import torch
+from measure_capture import aligned_errors
+from PIL import Image
+
+from motionctrl import MotionCtrlError, load_clip, preview, save_clip
+from motionctrl.capture import capture_all, capture_span, find_people, solving, training, video_words
+from motionctrl.capture.download import pose_models
+from motionctrl.capture.footage import CutFinder, read_frames
+from motionctrl.capture.landmarks import CARRIERS, LEGS, SITES
+from motionctrl.capture.lifter import WEIGHTS, Lifter, body_points
+from motionctrl.capture.people import chosen_span, people_among
+from motionctrl.capture.viewing import view_of
+from motionctrl.cli import main
+from motionctrl.evaluation.quality import foot_heights, mean_slide
+
+GREY = Image.new("RGB", (64, 48), "grey")
+
+
+def write_video(path, pictures, times=None, rotation=0, tags=None, options=None):
+    with av.open(str(path), "w", options=options or {}) as container:
+        container.metadata.update(tags or {})
+        stream = container.add_stream("libx264", rate=20, options={"preset": "ultrafast", "crf": "16"})
+        stream.width, stream.height = pictures[0].size
+        stream.codec_context.time_base = Fraction(1, 1000)
+        stream.set_display_rotation(rotation)
+        for number, picture in enumerate(pictures):
+            frame = av.VideoFrame.from_image(picture)
+            frame.pts, frame.time_base = (
+                round(1000 * (times[number] if times else number / 20)),
+                Fraction(1, 1000),
+            )
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+@pytest.fixture(scope="module")
+def truth(walk):
+    return walk[30:80]
+
+
+@pytest.fixture(scope="module")
+def pictures(truth):
+    return list(preview.pictures(truth, 256))
+
+
+@pytest.fixture(scope="module")
+def span(pictures, tmp_path_factory):
+    """The walk as a phone might store it: sideways, and at a rate that halves midway."""
+    kept = [*range(20), *range(21, 50, 2)]
+    sideways = [pictures[frame].rotate(90) for frame in kept]
+    path = write_video(tmp_path_factory.mktemp("video") / "walk.mp4", sideways, [f / 20 for f in kept], -90)
+    [person] = find_people(path)
+    [span] = person.spans
+    return span
+
+
+def altered(span, keep=lambda time: True, delay=0.0, shot=0, **fields):
+    """The span's sightings, with each field of theirs passed through a function."""
+    sightings = {
+        time + delay: replace(seen, **{name: change(getattr(seen, name)) for name, change in fields.items()})
+        for time, seen in span.sightings.items()
+        if keep(time)
+    }
+    return replace(span, shot=shot, sightings=sightings)
+
+
+def test_a_sideways_walk_at_a_varying_rate_comes_back(engine, span, truth):
+    clip = capture_span(engine, span)
+    assert clip.fps == 20 and len(truth) - 2 <= len(clip) <= len(truth)
+    truth = truth[round(span.start * 20) :][: len(clip)]
+    assert aligned_errors(clip.positions, truth.positions).mean() < 70
+    assert clip.world_matrices[:, 0, 1, 1].min() > 0.9
+    assert clip.pelvis[0, ::2] == pytest.approx(0, abs=1e-6)
+    assert clip.pelvis[-1, 2] == pytest.approx(truth.pelvis[-1, 2] - truth.pelvis[0, 2], rel=0.4)
+    assert mean_slide(clip) < 5 and abs(np.median(foot_heights(clip).min(1))) < 0.02
+
+
+def test_a_short_gap_is_filled(engine, span):
+    halves = [altered(span, lambda time: time < 0.9), altered(span, lambda time: time > 1.5)]
+    [person] = people_among(halves, Path("a.mp4"), still=False)
+    [joined] = person.spans
+    clip = capture_span(engine, joined)
+    assert len(clip) == round(span.seconds * 20)
+    assert np.linalg.norm(np.diff(clip.positions, axis=0), axis=-1).max() < 0.35
+    assert not np.allclose(clip.rotations[24], capture_span(engine, joined, seed=1).rotations[24])
+
+
+def test_windows_meet(engine, span, monkeypatch):
+    whole = capture_span(engine, span)
+    monkeypatch.setattr(solving, "WINDOW", 30)
+    assert aligned_errors(capture_span(engine, span).positions, whole.positions).max() < 20
+
+
+def test_a_leg_of_the_wrong_colour_is_not_followed(span):
+    def astray(pixels):
+        return pixels + 60 * np.isin(np.arange(len(pixels)), LEGS[:4])
+
+    alike = altered(span, colours=np.zeros_like)
+    wrong = altered(alike, lambda t: 0.4 < t < 0.6, pixels=astray, colours=lambda c: c + np.c_[[0, 0.5, 0]])
+    mixed = replace(span, sightings=alike.sightings | wrong.sightings)
+    assert (view_of(mixed, 20).points - view_of(alike, 20).points).abs().max() < 0.1
+
+
+def test_shots_make_spans_of_one_person_and_other_clothes_make_another(span):
+    tracks = [altered(span, lambda time: time < 1.5), altered(span, delay=1.6, shot=1)]
+    people = people_among(tracks, Path("a.mp4"), still=False)
+    longest, [note] = chosen_span(people, None, None)
+    assert longest.shot == 1 and "2 spans" in note and "--span" in note
+    assert chosen_span(people, 1, 1)[0].shot == 0
+    for numbers in ((2, None), (0, None), (1, 3)):
+        with pytest.raises(MotionCtrlError, match="choose with"):
+            chosen_span(people, *numbers)
+    stranger = altered(span, delay=5, shot=2, colours=lambda colours: colours / 4)
+    assert len(people_among([*tracks, stranger], Path("a.mp4"), still=False)) == 2
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"keep": lambda time: time < 0.5}, "never in clear view"),
+        ({"visibility": np.zeros_like}, "hidden"),
+        ({"sharpness": lambda sharpness: sharpness / 3}, "blurred"),
+    ],
+)
+def test_unusable_tracks_name_their_cause(span, change, cause):
+    with pytest.raises(MotionCtrlError, match=cause):
+        people_among([altered(span, **change)], Path("a.mp4"), still=False)
+
+
+def test_a_cut_is_told_from_motion(pictures):
+    finder, shots = (
+        CutFinder(),
+        [*pictures[:10], *(picture.point(lambda v: v // 2) for picture in pictures[:5])],
+    )
+    assert [number for number, picture in enumerate(shots) if finder.is_cut(picture)] == [10]
+
+
+def test_a_photo_of_two_people_needs_a_choice(engine, pictures, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("motionctrl.cli.capturing.load_engine", lambda options: engine)
+    pair, tags = Image.new("RGB", (512, 256)), Image.Exif()
+    for left, frame in ((0, 0), (256, 5)):
+        pair.paste(pictures[frame], (left, 0))
+    tags[0x0112] = 6  # shown turned clockwise
+    pair.rotate(90, expand=True).save(photo := tmp_path / "pair.png", exif=tags)
+    command = ["capture", str(photo), "-o", str(output := tmp_path / "pose.npz")]
+    assert main(command) == 1
+    [line] = capsys.readouterr().err.splitlines()
+    assert "1: left; 2: right" in line and not output.exists()
+    assert main([*command, "--person", "2", "--progress", "--fps", "60"]) == 0
+    assert "progress 1.00\n" in capsys.readouterr().out
+    pose = load_clip(output)
+    assert len(pose) == 1 and abs(foot_heights(pose).min()) < 0.03
+    assert main([*command, "--person", "1"]) == 1
+    assert "already exists" in capsys.readouterr().err
+
+
+def test_bad_files_name_their_cause(engine, tmp_path):
+    noise = np.random.default_rng(0).integers(0, 255, (40, 48, 64, 3), dtype=np.uint8)
+    frames = list(map(Image.fromarray, noise))
+    streamed = write_video(tmp_path / "a.mp4", frames, options={"movflags": "faststart"}).read_bytes()
+    matroska = write_video(tmp_path / "a.mkv", frames).read_bytes()
+    plain = write_video(tmp_path / "nobody.mp4", [GREY] * 5).read_bytes()
+    write_video(tmp_path / "a.ts", [GREY] * 5)
+    files = {
+        "nobody.mp4": (plain, "Nobody"),
+        "headless.mp4": (plain[: len(plain) // 2], "cut off"),
+        "short.mp4": (streamed[: len(streamed) // 2], "cut off"),
+        "short.mkv": (matroska[: len(matroska) // 2], "cut off"),
+        "codec.mp4": (plain.replace(b"avc1", b"zzzz"), "unknown codec"),
+        "empty.mp4": (b"", "empty"),
+        "text.jpg": (b"words", "not a photo"),
+        "list.mp4": (b"ffconcat version 1.0\nfile nobody.mp4\n", "not a video"),
+        "list.m3u8": (b"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\na.ts\n#EXT-X-ENDLIST\n", "not a video"),
+        "long.mp4": (write_video(tmp_path / "b.mp4", [GREY] * 2, [0, 1300]).read_bytes(), "longer than"),
+    }
+    for name, (content, cause) in files.items():
+        (tmp_path / name).write_bytes(content)
+        with pytest.raises(MotionCtrlError, match=f"{name}.* {cause}|{cause} .*{name}"):
+            capture_all(engine, tmp_path / name)
+    with pytest.raises(MotionCtrlError, match="no such file"):
+        capture_all(engine, tmp_path / "absent.mp4")
+
+
+def test_fast_video_is_thinned_and_tags_are_read(tmp_path):
+    tags = {"title": "Tango", "comment": "première", "keywords": "dance"}
+    path = write_video(tmp_path / "a.mp4", [GREY] * 60, [frame / 60 for frame in range(60)], tags=tags)
+    assert [frame.time for frame in read_frames(path)] == pytest.approx(np.arange(20) / 20, abs=0.002)
+    assert set(video_words(path).split()) == set(tags.values())
+
+
+def test_a_download_with_another_checksum_is_refused(tmp_path):
+    (package := tmp_path / "pose.tgz").write_bytes(b"something else")
+    with pytest.raises(MotionCtrlError, match="checksum"):
+        pose_models(tmp_path / "models", package.as_uri())
+    assert not (tmp_path / "models").exists()
+
+
+def test_a_missing_extra_says_how_to_install_it():
+    code = (
+        "import sys; sys.modules['av'] = None; from motionctrl.cli import main; sys.exit(main(['capture']))"
+    )
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.returncode == 1 and done.stderr.count("\n") == 1 and "motionctrl[capture]" in done.stderr
+
+
+def test_training_examples_agree_with_the_skeleton(walk, tmp_path):
+    torch.manual_seed(0)
+    joints, marks = body_points(torch.tensor(walk.world_matrices, dtype=torch.float32))
+    sites = walk.positions[:, CARRIERS] + (walk.world_matrices[:, CARRIERS] @ SITES[..., None])[..., 0]
+    assert np.allclose(joints.numpy() + walk.pelvis[:, None], walk.positions, atol=1e-5)
+    assert np.allclose(marks.numpy() + walk.pelvis[:, None], sites, atol=1e-5)
+    (tmp_path / "captions.jsonl").touch()
+    (tmp_path / "clips.tsv").write_text("clip\ttitle\tsplit\nwalk\twalk\ttrain\n")
+    save_clip(walk, tmp_path / "motions" / "walk.npz")
+    features, answer = training.example(training.Motions(tmp_path, "train"))
+    assert body_points(Lifter.load(WEIGHTS)(features).turns - answer.turns)[0].norm(dim=-1).mean() < 0.07

@@ -111,6 +111,15 @@ def test_a_leg_of_the_wrong_colour_is_not_followed(span):
     assert (view_of(mixed, 20).points - view_of(alike, 20).points).abs().max() < 0.1
 
 
+def test_a_moment_of_facing_backwards_is_dropped(span):
+    flipped = altered(span, lambda time: 1 < time < 1.2, metres=lambda metres: metres * [-1, 1, -1])
+    track = replace(span, sightings=span.sightings | flipped.sightings)
+    [person] = people_among([track], Path("a.mp4"), still=False)
+    assert flipped.sightings and set(person.spans[0].sightings) == set(span.sightings) - set(
+        flipped.sightings
+    )
+
+
 def test_shots_make_spans_of_one_person_and_other_clothes_make_another(span):
     tracks = [altered(span, lambda time: time < 1.5), altered(span, delay=1.6, shot=1)]
     people = people_among(tracks, Path("a.mp4"), still=False)

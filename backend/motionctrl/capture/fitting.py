@@ -7,13 +7,16 @@ from motionctrl.capture.lifter import BONES, SKIN, View, against_parents, body_p
 from motionctrl.core.skeleton import JOINT_COUNT, MIRRORED
 
 ROUNDS, RATE = 50, 0.015
-OUTLIER = 0.07  # m; a landmark that is much further from the body stops pulling
+OUTLIER = 0.1  # m; a landmark that is much further from the body stops pulling
 # Weights against a landmark's squared miss, in square metres.
-STAY_IN_PLACE, STAY_TURNED, STAY_BENT, STEADY, USUAL_BUILD = 0.15, 0.002, 0.006, 4.0, 0.05
+STAY_IN_PLACE, STAY_TURNED, STAY_BENT, STEADY, USUAL_BUILD = 0.06, 0.001, 0.004, 3.0, 0.05
 
 
-def fitted(turns: Tensor, view: View) -> Tensor:
-    """`turns` (frames, 22, 3, 3), corrected smoothly and by little. The person's own build is fitted with them."""
+def fitted(turns: Tensor, view: View) -> tuple[Tensor, Tensor]:
+    """`turns` (frames, 22, 3, 3), corrected smoothly and by little, and the pelvis's place before the camera.
+
+    The person's own build is fitted with them.
+    """
     joints, marks = body_points(turns)
     bent, trust = against_parents(turns), view.visibility**2
     spreads = [
@@ -31,11 +34,13 @@ def fitted(turns: Tensor, view: View) -> Tensor:
     def changed() -> Tensor:
         return frames_of(turns[..., 0] + change[0], turns[..., 1] + change[1])
 
+    def pelvis() -> Tensor:
+        return torch.cat([centre + place[..., :2], -distance * place[..., 2:].exp()], dim=-1)
+
     for _ in range(ROUNDS):
         new = changed()
         new_joints, new_marks = body_points(new, BONES * (1 + (build + build[MIRRORED]) / 2), SKIN)
-        pelvis = torch.cat([centre + place[..., :2], -distance * place[..., 2:].exp()], dim=-1)
-        misses = ((projected(new_marks + pelvis) - view.points) * distance).square().sum(-1)
+        misses = ((projected(new_marks + pelvis()) - view.points) * distance).square().sum(-1)
         moved = body_points(new)[0] - joints
         loss = (
             (trust * misses / (1 + misses / OUTLIER**2)).sum()
@@ -50,4 +55,4 @@ def fitted(turns: Tensor, view: View) -> Tensor:
         loss.backward()
         optimizer.step()
         schedule.step()
-    return changed().detach()
+    return changed().detach(), pelvis().detach()[:, 0]

@@ -97,7 +97,7 @@ def _opened(path: Path) -> Iterator[av.container.InputContainer]:
 def _video_stream(container: av.container.InputContainer, path: Path) -> av.VideoStream:
     stream = container.streams.best("video") or next(iter(container.streams.video), None)
     if not isinstance(stream, av.VideoStream):
-        raise MotionCtrlError(f"{path} holds no pictures.")
+        raise MotionCtrlError(f"{path} is cut off, or holds no pictures.")
     if stream.codec_context is None:
         raise MotionCtrlError(f"{path} uses an unknown codec; convert it to H.264.")
     _check_size(stream.width, stream.height, path)

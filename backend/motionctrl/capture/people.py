@@ -11,12 +11,16 @@ from motionctrl.capture.landmarks import HIPS, SHOULDERS, both
 from motionctrl.capture.tracking import Track
 from motionctrl.core.clip import MODEL_FPS
 from motionctrl.core.errors import MotionCtrlError
+from motionctrl.core.rotations import normalize
 
 SHORTEST_SPAN, LONGEST_GAP = 1.0, 1.0  # s
 LEAST_VISIBILITY = 0.5  # of the trunk
+EDGE = 0.05  # of a region's width; a trunk this near a side of the picture is entering or leaving
 LEAST_SHARPNESS = 0.33
 SAME_CLOTHES = 0.13  # distance in RGB
 FASTEST_DRIFT = 0.8  # regions' widths a second, across a gap
+FLIP, FASTEST_TURN = np.radians(100), np.radians(900)  # of the shoulders: between sightings, and a second
+LONGEST_FLIP = 0.3  # s
 LOOKS = np.array([[1.0], [0.35], [0.35]])  # the trunk's colour counts for more than the legs'
 
 
@@ -58,7 +62,9 @@ def people_among(tracks: list[Track], path: Path, still: bool) -> list[Person]:
         raise MotionCtrlError(f"Nobody was found in {path}.")
     spans = [span for span in _joined(tracks) if still or span.seconds >= SHORTEST_SPAN]
     if not spans:
-        flaws = Counter(_flaw(sighting) for track in tracks for sighting in track.sightings.values())
+        flaws = Counter(
+            _flaw(sighting, track.size[0]) for track in tracks for sighting in track.sightings.values()
+        )
         cause = flaws.most_common(1)[0][0] or f"never in clear view for {SHORTEST_SPAN:g} s"
         raise MotionCtrlError(f"The person in {path} is {cause}.")
     people: list[Person] = []
@@ -103,12 +109,13 @@ def _told_apart(people: list[Person]) -> list[str]:
     ]
 
 
-def _flaw(sighting: Sighting) -> str | None:
+def _flaw(sighting: Sighting, width: int) -> str | None:
     visibility = sighting.visibility
     if sighting.sharpness < LEAST_SHARPNESS:
         return "too blurred"
-    trunk = min(visibility[HIPS].max(), visibility[SHOULDERS].max())
-    if trunk < LEAST_VISIBILITY or not visibility[both("knee")].any():
+    across = sighting.pixels[HIPS + SHOULDERS].real
+    leaving = min(across.min(), width - across.max()) < EDGE * abs(sighting.region.across)
+    if leaving or visibility[HIPS + SHOULDERS].min() < LEAST_VISIBILITY or not visibility[both("knee")].any():
         return "mostly hidden or out of the picture; show the body from the shoulders to the knees at least"
     return None
 
@@ -126,12 +133,23 @@ def _joined(tracks: list[Track]) -> list[Span]:
 
 def _pieces(track: Track) -> list[Span]:
     pieces: list[Span] = []
-    for time, sighting in track.sightings.items():
-        if not _flaw(sighting):
-            if not pieces or time - pieces[-1].end > LONGEST_GAP:
-                pieces.append(Span(track.shot, track.size, track.score))
-            pieces[-1].sightings[time] = sighting
+    good = {time: seen for time, seen in track.sightings.items() if not _flaw(seen, track.size[0])}
+    for time in _unflipped(good):
+        if not pieces or time - pieces[-1].end > LONGEST_GAP:
+            pieces.append(Span(track.shot, track.size, track.score))
+        pieces[-1].sightings[time] = good[time]
     return pieces
+
+
+def _unflipped(sightings: dict[float, Sighting]) -> list[float]:
+    """The times of all but those brief runs in which the estimator took a back for a front."""
+    if len(sightings) < 2:
+        return list(sightings)
+    times = np.array(list(sightings))
+    axes = normalize(np.array([np.subtract(*seen.metres[SHOULDERS]) for seen in sightings.values()]))
+    turns = np.arccos(np.clip((axes[1:] * axes[:-1]).sum(1), -1, 1))
+    runs = np.split(times, np.flatnonzero(turns > np.maximum(FLIP, FASTEST_TURN * np.diff(times))) + 1)
+    return [time for run in runs if len(runs) == 1 or np.ptp(run) > LONGEST_FLIP for time in run.tolist()]
 
 
 def _goes_on(first: Span, second: Span) -> bool:

@@ -16,7 +16,7 @@ from motionctrl.core.contacts import clearances
 from motionctrl.core.placement import placed
 from motionctrl.core.planting import steady_root
 from motionctrl.core.requests import Edit
-from motionctrl.core.signals import smooth, spans
+from motionctrl.core.signals import smooth, spans, steps
 from motionctrl.core.skeleton import FEET
 
 if TYPE_CHECKING:
@@ -25,6 +25,9 @@ if TYPE_CHECKING:
 PHOTO_FRAMES = 32  # the lifter sees a photo as a body that holds still
 WINDOW, OVERLAP = 400, 20  # frames lifted and fitted at once, so that memory is bounded
 SHORTEST_FILL = 6  # frames; the lifter bridges shorter gaps by itself
+LIKELY_CONTACT = 0.3  # the chance from which a foot starts to be held
+TRAVEL_REACH = 8  # frames to each side, over which speeds are compared
+SURE_SPEED = 0.15  # m/s that the picture must show beyond the feet, to be fully believed
 TILT_REACH = 100  # frames to each side, over which the camera's tilt is averaged
 
 
@@ -32,7 +35,7 @@ def solve(engine: "MotionCtrl", span: Span, seed: int = 0) -> Clip:
     """The span at the model's rate, on the floor, and starting at the origin."""
     still = len(span.sightings) == 1
     view = view_of(span, PHOTO_FRAMES if still else round(span.seconds * MODEL_FPS))
-    rotations, up, step, height, contacts = _lifted(view)
+    rotations, place, up, step, height, contacts = _lifted(view)
     # The lifter answers for a camera that turns to follow the body. The real one is taken to be steady.
     turn = rot.matrix_to_quaternion(view.turn.double().numpy())
     level = rot.between(smooth(rot.rotate(turn, up), TILT_REACH), np.array([0, 1, 0]))
@@ -40,38 +43,51 @@ def solve(engine: "MotionCtrl", span: Span, seed: int = 0) -> Clip:
     rotations[:, 0] = rot.multiply(to_world, rotations[:, 0])
     pelvis = np.cumsum(rot.rotate(to_world, step), axis=0)
     pelvis[:, 1] = smooth(height[:, 0], 1)
-    clip = Clip(rot.continuous(rotations), pelvis)
+    clip, pictured = Clip(rot.continuous(rotations), pelvis), rot.rotate(to_world, place)
     if still:
         middle = slice(PHOTO_FRAMES // 2, PHOTO_FRAMES // 2 + 1)
-        clip, contacts = clip[middle], contacts[middle]
-    clip = _on_the_floor(clip, contacts)
+        clip, contacts, pictured = clip[middle], contacts[middle], pictured[middle]
+    contacts = np.clip(4 * (contacts - LIKELY_CONTACT), 0, 1)
+    clip = _with_pictured_travel(steady_root(_on_the_floor(clip, contacts), contacts), contacts, pictured)
+    clip = clean_up(clip, contacts, aloft=np.zeros(len(clip), bool))
     return placed(_filled(engine, clip, view.visibility.amax(1).numpy() == 0, seed))
 
 
 def _lifted(view: View) -> list[np.ndarray]:
-    """Each joint's quaternion against its parent, then the lifter's up, step, height and contacts (0 to 1)."""
+    """Each joint's quaternion against its parent, the pelvis's place, and the lifter's other answers."""
     lifter, frames = Lifter.load(WEIGHTS).requires_grad_(False), len(view.points)
     pieces = []
     for start in range(0, frames, WINDOW):
         lead = min(start, OVERLAP)
         window = View(*(column[start - lead : start + WINDOW + OVERLAP] for column in view))
         lifted = lifter(window.features()[None])
-        turns = fitted(lifted.turns[0], window)
+        turns, place = fitted(lifted.turns[0], window)
         own = rot.matrix_to_quaternion(torch.cat([turns[:, :1], against_parents(turns)], 1).double().numpy())
         own[:, FEET[1::2]] = [1, 0, 0, 0]  # no landmark shows the toes' bend
         others = [column[0].double().numpy() for column in (*lifted[1:4], lifted.contacts.sigmoid())]
-        pieces.append([column[lead : lead + WINDOW] for column in (own, *others)])
+        pieces.append([column[lead : lead + WINDOW] for column in (own, place.double().numpy(), *others)])
     return [np.concatenate(column) for column in zip(*pieces, strict=True)]
 
 
 def _on_the_floor(clip: Clip, contacts: np.ndarray) -> Clip:
-    """While a foot is planted, the legs set the body's height and travel."""
-    contacts = np.clip(4 * (contacts - 0.3), 0, 1)
+    """While a foot is planted, the legs set the body's height."""
     gaps = clearances(clip)[:, FEET].min(1)
     standing = contacts.max(1) + 1e-3
     drop = smooth(gaps * standing, 3) / smooth(standing, 3) * np.minimum(1, 5 * smooth(standing, 5))
-    clip = clip.posed(clip.rotations, clip.pelvis - drop[:, None] * [0, 1, 0])
-    return clean_up(steady_root(clip, contacts), contacts, aloft=np.zeros(len(clip), bool))
+    return clip.posed(clip.rotations, clip.pelvis - drop[:, None] * [0, 1, 0])
+
+
+def _with_pictured_travel(clip: Clip, contacts: np.ndarray, pictured: np.ndarray) -> Clip:
+    """Strides towards the camera look short, so a stepping body goes at least as far as it does in the picture.
+
+    The picture never takes travel away, as the camera may be following.
+    """
+    by_feet, by_picture = (smooth(steps(path) * [1, 0, 1], TRAVEL_REACH) for path in (clip.pelvis, pictured))
+    speeds = np.linalg.norm([by_feet, by_picture], axis=-1) * clip.fps
+    lifted = 1 - contacts.reshape(-1, 2, 2).max(2).min(1)
+    trust = np.clip(2 * smooth(lifted, 6), 0, 1) * np.clip((speeds[1] - speeds[0]) / SURE_SPEED, 0, 1)
+    extra = (by_picture - by_feet) * smooth(trust, 3)[:, None]
+    return clip.posed(clip.rotations, clip.pelvis + np.cumsum(extra, axis=0))
 
 
 def _filled(engine: "MotionCtrl", clip: Clip, missed: np.ndarray, seed: int) -> Clip:

@@ -176,7 +176,7 @@ class LifterStage(Stage):
             "speeds": 12 * misses.diff(dim=1).abs().mean(),
             "turns": wrong.abs().mean() + functional.l1_loss(*own),
             "up": functional.l1_loss(lifted.up, answer.up),
-            "step": STEP_SCALE * functional.l1_loss(lifted.step, answer.step),
+            "travel": STEP_SCALE * functional.l1_loss(lifted.step, answer.step),
             "height": functional.l1_loss(lifted.height, answer.height),
             "contacts": 0.3 * functional.binary_cross_entropy_with_logits(lifted.contacts, answer.contacts),
         }

@@ -1,4 +1,4 @@
-"""A span's sightings as the lifter takes them: at even times, and without legs that were found on something else."""
+"""A span's sightings as the lifter takes them: at even times, and without the estimator's plainest mistakes."""
 
 import numpy as np
 import torch
@@ -16,24 +16,29 @@ ODD_COLOUR, ODD_RATIO = (
     3.5,
 )  # a leg's distance in RGB from the legs' usual colour, and over its usual distance
 LONGEST_MISTAKE = 2.0  # s, over which a leg's place is carried across
-DOUBTED = 0.3  # of a mistaken leg's visibility is kept
+STRIDE = 0.08  # of a region's width, or about 20 cm
+DOUBTED = 0.5  # of a mistaken leg's visibility is kept
 
 
 def view_of(span: Span, frames: int) -> View:
-    times = np.array(list(span.sightings))
-    rows = [(s.pixels, s.metres[:, 2], s.visibility, s.colours[1:]) for s in span.sightings.values()]
+    times, sightings = np.array(list(span.sightings)), span.sightings.values()
+    rows = [(s.pixels, s.metres[:, 2], s.visibility, s.colours[1:]) for s in sightings]
     pixels, depths, visibility, colours = map(np.array, zip(*rows, strict=True))
+    stride = STRIDE * np.median([abs(s.region.across) for s in sightings])
     for leg, mistaken in zip(np.reshape(LEGS, (2, -1)), _mistaken(colours).T, strict=True):
-        visibility[np.ix_(mistaken, leg)] *= DOUBTED
         for first, last in spans(mistaken):
-            if first > 0 and last < len(times) and times[last] - times[first] < LONGEST_MISTAKE:
-                ends = [first - 1, last]
-                for column in (pixels, depths):
+            ends = [max(first - 1, 0), min(last, len(times) - 1)]
+            apart = abs(pixels[ends[0] : ends[1] + 1, leg] - pixels[ends[0], leg]).mean(1)
+            if apart[-1] < stride < apart.max() and np.ptp(times[ends]) < LONGEST_MISTAKE:
+                # It leapt away and came back, so it never moved.
+                for column in (pixels, depths, visibility):
                     column[first:last, leg] = _between(
                         times[first:last], times[ends], column[np.ix_(ends, leg)]
                     )
+            else:
+                visibility[first:last, leg] *= DOUBTED
 
-    wanted = np.minimum(span.start + np.arange(frames) / MODEL_FPS, span.end)
+    wanted = np.clip(span.start + np.arange(frames) / MODEL_FPS, times[0], times[-1])
     pixels, depths, visibility = (_between(wanted, times, column) for column in (pixels, depths, visibility))
     tangents = (pixels - complex(*span.size) / 2) / (FOCAL_LENGTH * max(span.size))
     after = np.searchsorted(times, wanted)

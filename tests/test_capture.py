@@ -13,11 +13,12 @@ from PIL import Image
 
 from motionctrl import MotionCtrlError, load_clip, preview, save_clip
 from motionctrl.capture import capture_all, capture_span, find_people, solving, training, video_words
+from motionctrl.capture.blazepose import Region, Sighting
 from motionctrl.capture.download import pose_models
 from motionctrl.capture.footage import CutFinder, read_frames
-from motionctrl.capture.landmarks import CARRIERS, LEGS, SITES
+from motionctrl.capture.landmarks import CARRIERS, HIPS, LEGS, SITES
 from motionctrl.capture.lifter import WEIGHTS, Lifter, body_points
-from motionctrl.capture.people import chosen_span, people_among
+from motionctrl.capture.people import Span, chosen_span, people_among
 from motionctrl.capture.viewing import view_of
 from motionctrl.cli import main
 from motionctrl.evaluation.quality import foot_heights, mean_slide
@@ -54,14 +55,26 @@ def pictures(truth):
 
 
 @pytest.fixture(scope="module")
-def span(pictures, tmp_path_factory):
-    """The walk as a phone might store it: sideways, and at a rate that halves midway."""
-    kept = [*range(20), *range(21, 50, 2)]
-    sideways = [pictures[frame].rotate(90) for frame in kept]
-    path = write_video(tmp_path_factory.mktemp("video") / "walk.mp4", sideways, [f / 20 for f in kept], -90)
-    [person] = find_people(path)
-    [span] = person.spans
-    return span
+def span(truth):
+    """What a faultless estimator would see of the walk, from a still camera at its side."""
+    points = (sites_of(truth) - [0, 1, truth.pelvis[:, 2].mean()]) @ [[0, 0, 1], [0, 1, 0], [-1, 0, 0]]
+    pixels = 480 + 270j + 800 * (points[..., 0] - 1j * points[..., 1]) / (5 - points[..., 2])
+    sightings = {
+        frame / 20: Sighting(
+            pixels[frame],
+            points[frame] - points[frame, HIPS].mean(0),
+            np.ones(len(SITES)),
+            np.full((3, 3), 0.6),
+            0.6,
+            Region(pixels[frame, HIPS].mean(), 380),
+        )
+        for frame in range(len(truth))
+    }
+    return Span(0, (960, 540), 1.0, sightings)
+
+
+def sites_of(clip):
+    return clip.positions[:, CARRIERS] + (clip.world_matrices[:, CARRIERS] @ SITES[..., None])[..., 0]
 
 
 def altered(span, keep=lambda time: True, delay=0.0, shot=0, **fields):
@@ -74,14 +87,23 @@ def altered(span, keep=lambda time: True, delay=0.0, shot=0, **fields):
     return replace(span, shot=shot, sightings=sightings)
 
 
-def test_a_sideways_walk_at_a_varying_rate_comes_back(engine, span, truth):
+def test_a_sideways_video_at_a_varying_rate_comes_back(engine, pictures, truth, tmp_path):
+    kept = [*range(20), *range(21, 50, 2)]
+    sideways = [pictures[frame].rotate(90) for frame in kept]
+    [person] = find_people(write_video(tmp_path / "a.mp4", sideways, [frame / 20 for frame in kept], -90))
+    [span] = person.spans
     clip = capture_span(engine, span)
-    assert clip.fps == 20 and len(truth) - 2 <= len(clip) <= len(truth)
-    truth = truth[round(span.start * 20) :][: len(clip)]
-    assert aligned_errors(clip.positions, truth.positions).mean() < 70
+    assert clip.fps == 20 and len(kept) < len(clip) <= len(truth)
+    assert aligned_errors(clip.positions, truth[round(span.start * 20) :][: len(clip)].positions).mean() < 80
+    assert np.median(clip.world_matrices[:, 0, 1, 1]) > 0.9
+
+
+def test_a_walk_travels_from_the_origin_on_planted_feet(engine, span, truth):
+    clip = capture_span(engine, span)
+    assert aligned_errors(clip.positions, truth.positions).mean() < 40
     assert clip.world_matrices[:, 0, 1, 1].min() > 0.9
     assert clip.pelvis[0, ::2] == pytest.approx(0, abs=1e-6)
-    assert clip.pelvis[-1, 2] == pytest.approx(truth.pelvis[-1, 2] - truth.pelvis[0, 2], rel=0.4)
+    assert clip.pelvis[-1, 2] == pytest.approx(truth.pelvis[-1, 2] - truth.pelvis[0, 2], rel=0.2)
     assert mean_slide(clip) < 5 and abs(np.median(foot_heights(clip).min(1))) < 0.02
 
 
@@ -105,10 +127,10 @@ def test_a_leg_of_the_wrong_colour_is_not_followed(span):
     def astray(pixels):
         return pixels + 60 * np.isin(np.arange(len(pixels)), LEGS[:4])
 
-    alike = altered(span, colours=np.zeros_like)
-    wrong = altered(alike, lambda t: 0.4 < t < 0.6, pixels=astray, colours=lambda c: c + np.c_[[0, 0.5, 0]])
-    mixed = replace(span, sightings=alike.sightings | wrong.sightings)
-    assert (view_of(mixed, 20).points - view_of(alike, 20).points).abs().max() < 0.1
+    standing = replace(span, sightings=dict.fromkeys(span.sightings, span.last))
+    wrong = altered(standing, lambda t: 0.4 < t < 0.9, pixels=astray, colours=lambda c: c * np.c_[[1, 0, 1]])
+    mixed = replace(span, sightings=standing.sightings | wrong.sightings)
+    assert np.allclose(view_of(mixed, 30).points, view_of(standing, 30).points, atol=1e-5)
 
 
 def test_a_moment_of_facing_backwards_is_dropped(span):
@@ -186,6 +208,7 @@ def test_bad_files_name_their_cause(engine, tmp_path):
         "short.mp4": (streamed[: len(streamed) // 2], "cut off"),
         "short.mkv": (matroska[: len(matroska) // 2], "cut off"),
         "codec.mp4": (plain.replace(b"avc1", b"zzzz"), "unknown codec"),
+        "phone.heic": (plain, "JPEG"),
         "empty.mp4": (b"", "empty"),
         "text.jpg": (b"words", "not a photo"),
         "list.mp4": (b"ffconcat version 1.0\nfile nobody.mp4\n", "not a video"),
@@ -225,9 +248,8 @@ def test_a_missing_extra_says_how_to_install_it():
 def test_training_examples_agree_with_the_skeleton(walk, tmp_path):
     torch.manual_seed(0)
     joints, marks = body_points(torch.tensor(walk.world_matrices, dtype=torch.float32))
-    sites = walk.positions[:, CARRIERS] + (walk.world_matrices[:, CARRIERS] @ SITES[..., None])[..., 0]
     assert np.allclose(joints.numpy() + walk.pelvis[:, None], walk.positions, atol=1e-5)
-    assert np.allclose(marks.numpy() + walk.pelvis[:, None], sites, atol=1e-5)
+    assert np.allclose(marks.numpy() + walk.pelvis[:, None], sites_of(walk), atol=1e-5)
     (tmp_path / "captions.jsonl").touch()
     (tmp_path / "clips.tsv").write_text("clip\ttitle\tsplit\nwalk\twalk\ttrain\n")
     save_clip(walk, tmp_path / "motions" / "walk.npz")

@@ -19,7 +19,7 @@ DEMUXERS = "mov,matroska,avi,mpegts,mpeg,flv,ogg,asf,mxf,gif"
 WORD_TAGS = ("title", "comment", "description", "keywords", "subject", "synopsis")
 MAX_PIXELS = 80_000_000
 LONGEST_SIDE = 960  # pixels that a frame is shrunk to
-MISSING_SECONDS = 0.5  # a video that ends this much before its header says is cut off
+MISSING_SECONDS, MISSING_SHARE = 0.5, 0.02  # headers' lengths are not exact
 
 
 @dataclass(frozen=True)
@@ -38,21 +38,19 @@ def read_frames(path: Path) -> Iterator[Frame]:
     if is_photo(path):
         yield Frame(0.0, 1.0, _read_photo(path))
         return
+    if path.suffix.lower() in (".heic", ".heif", ".avif"):  # the decoder would read one tile of it as a video
+        raise MotionCtrlError(f"{path} is a kind of photo that is not read; save it as a JPEG.")
     with _opened(path) as container:
-        stream = _video_stream(container, path)
-        promised = float(stream.duration * stream.time_base) if stream.duration and stream.time_base else 0.0
-        seconds = promised or (container.duration or 0) / av.time_base
+        stream, seconds = _video_stream(container, path), (container.duration or 0) / av.time_base
+        if container.format.name == "avi":  # its duration is guessed from the file's size, even when cut off
+            seconds = float(stream.frames * (stream.time_base or 0))
         _check_length(seconds, path)
-        if not promised and len(container.streams) == 1:  # other streams may outlast the pictures
-            promised = seconds
-        start, end, taken = None, 0.0, -1
-        scaler = av.video.reformatter.VideoReformatter()
-        for frame in container.decode(stream):
+        start, taken, scaler = None, -1, av.video.reformatter.VideoReformatter()
+        for frame in _decoded(container, stream, seconds, path):
             if frame.time is None:
                 raise MotionCtrlError(f"{path} has no timestamps; save it as an MP4.")
             start = frame.time if start is None else start
-            time, end = frame.time - start, frame.time + float((frame.duration or 0) * (frame.time_base or 0))
-            _check_length(time, path)
+            _check_length(time := frame.time - start, path)
             if (slot := int(time * MODEL_FPS + 0.25)) > taken:
                 taken, width = slot, frame.width * float(stream.sample_aspect_ratio or 1)
                 zoom = min(1, LONGEST_SIDE / max(width, frame.height))
@@ -60,8 +58,21 @@ def read_frames(path: Path) -> Iterator[Frame]:
                 pixels = scaler.reformat(frame, *size, "rgb24").to_ndarray()
                 picture = Image.fromarray(pixels).rotate(frame.rotation, expand=True)
                 yield Frame(time, min(1, time / seconds) if seconds else 0, picture)
-        if start is None or end < promised - MISSING_SECONDS:
-            raise MotionCtrlError(f"{path} is cut off: its pictures end at {end:.1f} s of {promised:.1f} s.")
+
+
+def _decoded(
+    container: av.container.InputContainer, stream: av.VideoStream, seconds: float, path: Path
+) -> Iterator[av.VideoFrame]:
+    """The stream's frames. Some stream must last for about the `seconds` that the header promises."""
+    end = 0.0
+    for packet in container.demux():
+        stamp = packet.dts if packet.pts is None else packet.pts
+        if stamp is not None and packet.time_base:
+            end = max(end, float((stamp + (packet.duration or 0)) * packet.time_base))
+        if packet.stream is stream:
+            yield from stream.decode(packet)
+    if end < seconds - max(MISSING_SECONDS, MISSING_SHARE * seconds):
+        raise MotionCtrlError(f"{path} is cut off: it ends at {end:.1f} s of {seconds:.1f} s.")
 
 
 def video_words(path: Path | str) -> str:
@@ -70,7 +81,8 @@ def video_words(path: Path | str) -> str:
     if is_photo(path):
         return ""
     with _opened(path) as container:
-        tags = [tag for part in (container, *container.streams.video) for tag in part.metadata.items()]
+        tables = [container.metadata, *(stream.metadata for stream in container.streams.video)]
+    tags = (tag for table in tables for tag in table.items())
     texts = (text for name, text in tags if name.lower().rpartition(".")[2] in WORD_TAGS)
     return "\n".join(dict.fromkeys(texts))
 

@@ -16,7 +16,7 @@ from motionctrl.core.rotations import normalize
 SHORTEST_SPAN, LONGEST_GAP = 1.0, 1.0  # s
 LEAST_VISIBILITY = 0.5  # of the trunk
 EDGE = 0.05  # of a region's width; a trunk this near a side of the picture is entering or leaving
-LEAST_SHARPNESS = 0.33
+LEAST_SHARPNESS = 0.29  # a blur of about 3 cm on the body
 SAME_CLOTHES = 0.13  # distance in RGB
 FASTEST_DRIFT = 0.8  # regions' widths a second, across a gap
 FLIP, FASTEST_TURN = np.radians(100), np.radians(900)  # of the shoulders: between sightings, and a second
@@ -112,7 +112,7 @@ def _told_apart(people: list[Person]) -> list[str]:
 def _flaw(sighting: Sighting, width: int) -> str | None:
     visibility = sighting.visibility
     if sighting.sharpness < LEAST_SHARPNESS:
-        return "too blurred"
+        return "too small or blurred"
     across = sighting.pixels[HIPS + SHOULDERS].real
     leaving = min(across.min(), width - across.max()) < EDGE * abs(sighting.region.across)
     if leaving or visibility[HIPS + SHOULDERS].min() < LEAST_VISIBILITY or not visibility[both("knee")].any():

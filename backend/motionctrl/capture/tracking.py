@@ -56,7 +56,7 @@ def follow_people(frames: Iterable[Frame]) -> list[Track]:
             for score, region in (found for view in views for found in estimator.detect(frame.picture, view)):
                 known = next((track for track in live if _covers(track.last.region, region)), None)
                 sighting = None if known else _settled(estimator, frame.picture, region)
-                if known := known or (sighting and _owner(sighting, frame.time, live)):
+                if known := _owner(sighting, frame.time, live) if sighting else known:
                     known.score = max(known.score, score)
                 elif sighting and len(live) < MOST_PEOPLE:
                     past = _followed_back(estimator, sighting, recent, tracks)

@@ -67,8 +67,8 @@ class Motions:
         for clip in (take.read() for take in read_corpus(corpus, split)):
             if len(clip) >= FRAMES:
                 pose = (clip.positions - clip.pelvis[:, None]) @ clip.world_matrices[:, 0]
-                fits = np.roll(np.arange(len(clip)) <= len(clip) - FRAMES, FRAMES // 2)
-                columns = clip.world_matrices, clip.pelvis, foot_contacts(clip), pose, fits
+                middles = np.roll(np.arange(len(clip)) <= len(clip) - FRAMES, FRAMES // 2)
+                columns = clip.world_matrices, clip.pelvis, foot_contacts(clip), pose, middles
                 rows.append([torch.tensor(column, dtype=torch.float32) for column in columns])
         self.turns, self.pelvis, self.contacts, poses, fits = map(torch.cat, zip(*rows, strict=True))
         rarity = (poses - poses[::50].median(0).values).norm(dim=-1).mean(-1) + 0.08
@@ -174,7 +174,7 @@ class LifterStage(Stage):
         return {
             "places": 6 * misses.abs().mean(),
             "speeds": 12 * misses.diff(dim=1).abs().mean(),
-            "turns": wrong.abs().mean() + functional.l1_loss(*own),
+            "turns": wrong.abs().mean() + (own[0] - own[1]).abs().mean(),
             "up": functional.l1_loss(lifted.up, answer.up),
             "travel": STEP_SCALE * functional.l1_loss(lifted.step, answer.step),
             "height": functional.l1_loss(lifted.height, answer.height),

@@ -4,12 +4,15 @@ import torch
 from torch import Tensor
 
 from motionctrl.capture.lifter import BONES, SKIN, View, against_parents, body_points, frames_of, projected
-from motionctrl.core.skeleton import JOINT_COUNT, MIRRORED
+from motionctrl.core.skeleton import JOINT, JOINT_COUNT, MIRRORED
 
 ROUNDS, RATE = 50, 0.015
 OUTLIER = 0.1  # m; a landmark that is much further from the body stops pulling
 # Weights against a landmark's squared miss, in square metres.
 STAY_IN_PLACE, STAY_TURNED, STAY_BENT, STEADY, USUAL_BUILD = 0.06, 0.001, 0.004, 3.0, 0.05
+# Short legs seen from the front look like bent ones, so a slight bend must show in the picture to be kept.
+STRAIGHT_KNEES, SLIGHT_BEND = 0.03, 0.2  # the bend is 1 less its cosine
+KNEES = [JOINT["left_knee"] - 1, JOINT["right_knee"] - 1]
 
 
 def fitted(turns: Tensor, view: View) -> tuple[Tensor, Tensor]:
@@ -42,13 +45,16 @@ def fitted(turns: Tensor, view: View) -> tuple[Tensor, Tensor]:
         new_joints, new_marks = body_points(new, BONES * (1 + (build + build[MIRRORED]) / 2), SKIN)
         misses = ((projected(new_marks + pelvis()) - view.points) * distance).square().sum(-1)
         moved = body_points(new)[0] - joints
+        new_bent = against_parents(new)
+        knees = 1 - new_bent[:, KNEES, 1, 1]
         loss = (
             (trust * misses / (1 + misses / OUTLIER**2)).sum()
             + STAY_IN_PLACE * moved.square().sum()
             + STAY_TURNED * (new - turns).square().sum()
-            + STAY_BENT * (against_parents(new) - bent).square().sum()
+            + STAY_BENT * (new_bent - bent).square().sum()
             + STEADY * new_joints.diff(3, dim=0).square().sum() / 10
             + STEADY * (moved.diff(dim=0).square().sum() + change.diff(dim=1).square().sum() / 100) / 4
+            + STRAIGHT_KNEES * (knees / (1 + knees / SLIGHT_BEND)).sum()
             + USUAL_BUILD * build.square().sum() * len(turns)
         )
         optimizer.zero_grad()

@@ -156,6 +156,6 @@ def _goes_on(first: Span, second: Span) -> bool:
     gap = second.start - first.end
     if first.shot != second.shot or not 0 < gap <= LONGEST_GAP:
         return False
-    before, after = first.last.region, second.sightings[second.start].region
+    before, after = first.last.region, second.first.region
     near = abs(after.centre - before.centre) < (0.15 + FASTEST_DRIFT * gap) * abs(before.across)
     return bool(near and np.linalg.norm(first.clothes - second.clothes) < 2 * SAME_CLOTHES)

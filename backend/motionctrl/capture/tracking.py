@@ -32,6 +32,10 @@ class Track:
     sightings: dict[float, Sighting] = field(default_factory=dict)  # by time, in order
 
     @property
+    def first(self) -> Sighting:
+        return next(iter(self.sightings.values()))
+
+    @property
     def last(self) -> Sighting:
         return next(reversed(self.sightings.values()))
 
@@ -48,7 +52,7 @@ def follow_people(frames: Iterable[Frame]) -> list[Track]:
             recent.clear()
         if live and all(_can_wait(track, frame.time) for track in live):
             continue
-        live = [track for track in live if _extended(estimator, track, frame, live)]
+        live = _extended(estimator, live, frame)
         if frame.time >= searched + SEARCH_SECONDS * (2 if live else 1) - 0.01:
             whole, *closer = _views(frame.picture)
             views = [whole, closer[searches % len(closer)]] if searches else [whole, *closer]
@@ -108,12 +112,13 @@ def _owner(sighting: Sighting, time: float, tracks: list[Track]) -> Track | None
     return None
 
 
-def _extended(estimator: BlazePose, track: Track, frame: Frame, live: list[Track]) -> bool:
-    sighting = _next(estimator, frame.picture, track.last)
-    if not sighting or _owner(sighting, frame.time, live):
-        return False
-    track.sightings[frame.time] = sighting
-    return True
+def _extended(estimator: BlazePose, live: list[Track], frame: Frame) -> list[Track]:
+    """The tracks that go on into this frame. Of two that meet on one body, its clothes pick the one."""
+    found = {track: seen for track in live if (seen := _next(estimator, frame.picture, track.last))}
+    for track in sorted(found, key=lambda track: abs(found[track].colours[0] - track.first.colours[0]).sum()):
+        if not _owner(found[track], frame.time, live):
+            track.sightings[frame.time] = found[track]
+    return [track for track in live if frame.time in track.sightings]
 
 
 def _followed_back(

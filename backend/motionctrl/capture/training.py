@@ -191,7 +191,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Train the lifter, or resume its run.")
     parser.add_argument("--corpus", type=Path, required=True)
     parser.add_argument("-o", "--output", type=Path, required=True)
-    parser.add_argument("--minutes", type=float, default=20)
+    parser.add_argument("--minutes", type=float, default=8)
     options = parser.parse_args()
     torch.manual_seed(0)
     run = Run(options.output, options.minutes, torch.device("cpu"))

@@ -11,6 +11,8 @@ from types import ModuleType
 import numpy as np
 from sandbox import install_addon, leave, running_backend
 
+from motionctrl.core.skeleton import JOINT
+
 WALKS = ("walks forward", "walks in a circle", "walks slowly", "walks backwards")
 OTHERS = ("sits down", "waves with the left hand", "dances", "walks in, turns around, then bows")
 SECONDS, FPS = 6, 24
@@ -18,14 +20,24 @@ TOUCHING = 0.025  # m over its standing height, on a body of SMPL's size
 FEET = ("left_ankle", "left_foot", "right_ankle", "right_foot")
 
 
-def heads(bones: list[str]) -> np.ndarray:
+def heads(bones: list[str], places: np.ndarray | None = None) -> np.ndarray:
+    """Or where the bones carry the points that lie at `places` at rest."""
     import bpy
+    from mathutils import Vector
 
     armature = next(item for item in bpy.data.objects if item.type == "ARMATURE")
     first, found = round(armature.animation_data.action.frame_range[0]), []
+    posed = [armature.pose.bones[bone] for bone in bones]
+    rests = [each.bone.head_local for each in posed] if places is None else map(Vector, places)
+    offsets = [each.bone.matrix_local.inverted() @ rest for each, rest in zip(posed, rests, strict=True)]
     for frame in range(first, first + SECONDS * FPS):
         bpy.context.scene.frame_set(frame)
-        found.append([armature.matrix_world @ armature.pose.bones[bone].head for bone in bones])
+        found.append(
+            [
+                armature.matrix_world @ each.matrix @ offset
+                for each, offset in zip(posed, offsets, strict=True)
+            ]
+        )
     bpy.context.scene.frame_set(1)
     return np.array(found)
 
@@ -41,11 +53,13 @@ def measure(addon: ModuleType, folder: Path) -> str:
     import bpy
 
     rig, settings = addon.rigging.rig.Rig(bpy.context.object), bpy.context.scene.motionctrl
-    bones, feet = (
-        list(rig.shown.values()),
-        [list(rig.shown).index(joint) for joint in FEET if joint in rig.shown],
+    # A rig that has no toes is measured where they would be.
+    carriers = {joint: rig.shown[joint.replace("foot", "ankle")] for joint in FEET} | rig.shown
+    bones, feet = list(carriers.values()), slice(len(FEET))
+    places = np.array(
+        [rig.bones.heads[rig.shown[j]] if j in rig.shown else rig.figure.heads[JOINT[j]] for j in carriers]
     )
-    standing = rig.figure.from_armature(np.array([rig.bones.heads[bones[foot]] for foot in feet])) * [0, 1, 0]
+    standing = rig.figure.from_armature(places[feet]) * [0, 1, 0]
     slides, errors, rates = [], [], []
     for seed, prompt in enumerate((*WALKS, *OTHERS)):
         played: list[np.ndarray] = []
@@ -55,7 +69,7 @@ def measure(addon: ModuleType, folder: Path) -> str:
                 bpy.ops.motionctrl.redo_take(seed=seed)
             else:
                 bpy.ops.motionctrl.generate(prompt=prompt, seconds=SECONDS, seed=seed)
-            played.append(heads(bones))
+            played.append(heads(bones, places))
         slides.append([slide(rig.from_world(points[:, feet]) - standing) for points in played])
         errors.append(np.linalg.norm(played[0] - played[1], axis=-1).max())
         rates += [max(len(curve.keyframe_points) for curve in rig.take.bag.fcurves) / SECONDS] * (

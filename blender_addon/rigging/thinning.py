@@ -22,11 +22,11 @@ from .solving import Solver
 
 # Metres that a point may stray. Points that a limb hangs from leave it some of its centimetre.
 JOINT_SLACK, SHOULDER_SLACK, BEND_SLACK, TIP_SLACK, KEPT_SLACK = 0.009, 0.006, 0.005, 0.015, 0.0003
-IK_SLACK = 0.0075  # for a knee or an elbow that Blender's solver places
+IK_SLACK = 0.0065  # for a knee or an elbow that Blender's solver places
 # For planted feet and the hips over them, by the body's speed in m/s: a stride has fewer keys to spare.
 PACES, PLANTED_SLACKS, HIP_SLACKS = (0.3, 1.5), (0.0012, 0.0033), (0.002, 0.0045)
 # A brisk walk that takes more keys a second than this gets more slack at its feet, and no smooth handles.
-KEY_RATE, NO_WALK_RATE, BRISK_GIVE = 6, 9, 1.7
+KEY_RATE, NO_WALK_RATE, BRISK_GIVES = 6, 9, (1.7, 2.4)
 STRAIGHTEST = 0.002  # that a knee is taken to stand out, which keeps its sensitivity finite
 TURN_LIMIT, SHIFT_LIMIT = 0.08, 0.04  # radians and metres, for what moves no watched point
 CONTACT_COST, EXTREME_COST = 0.15, 0.6  # of a key there, against 1 elsewhere
@@ -71,12 +71,15 @@ def thinned(
         watch = partial(_watched, solver, values, columns, points)
         rows = np.concatenate([values[channel] for channel in own], axis=1)
         spline = fit_spline(rows, watch, goal)
-        if KEY_RATE < len(spline.frames) / clip.seconds < NO_WALK_RATE and not kept.any():
-            looser = np.where(
-                is_tight, np.minimum(BRISK_GIVE * slack, JOINT_SLACK * strictness), slack * strictness
-            )
-            thrifty = replace(goal, tolerances=unit * looser, key_costs=np.sqrt(goal.key_costs), kink_cost=0)
-            spline = fit_spline(rows, watch, thrifty)
+        for give in () if kept.any() else BRISK_GIVES:
+            if KEY_RATE < len(spline.frames) / clip.seconds < NO_WALK_RATE:
+                looser = np.where(
+                    is_tight, np.minimum(give * slack, JOINT_SLACK * strictness), slack * strictness
+                )
+                thrifty = replace(
+                    goal, tolerances=unit * looser, key_costs=np.sqrt(goal.key_costs), kink_cost=0
+                )
+                spline = fit_spline(rows, watch, thrifty)
         played = spline.played()
         for channel, span in columns.items():
             splines[channel], values[channel] = spline.columns(span), played[:, span]

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import islice
 
 import numpy as np
 from PIL import Image
@@ -11,11 +12,13 @@ from motionctrl.capture.blazepose import BlazePose, Region, Sighting
 from motionctrl.capture.footage import CutFinder, Frame
 from motionctrl.capture.landmarks import HIPS, SHOULDERS
 
-SEARCH_SECONDS = 0.25  # between searches for people who are not yet followed
+SEARCH_SECONDS = 0.25  # between searches for people who are not yet followed; twice that once someone is
 RECALL_FRAMES = 20  # that a newly found person is followed back through
 MOST_PEOPLE = 6  # followed at once
 SURE_SCORE = 0.7  # a track needs one detection this good: furniture scores less
 SAME_BODY = 0.06  # of a region's width, between two sightings' trunks
+SLOW = 0.45  # regions' widths a second, or about 1 m/s
+LONGEST_WAIT = 0.085  # s
 SMALLEST_REGION = 40  # pixels
 
 
@@ -27,6 +30,10 @@ class Track:
     size: tuple[int, int]  # the picture's width and height
     score: float  # of its best detection
     sightings: dict[float, Sighting] = field(default_factory=dict)  # by time, in order
+
+    @property
+    def first(self) -> Sighting:
+        return next(iter(self.sightings.values()))
 
     @property
     def last(self) -> Sighting:
@@ -43,15 +50,17 @@ def follow_people(frames: Iterable[Frame]) -> list[Track]:
         if cuts.is_cut(frame.picture):
             shot, searches, searched, live = shot + 1, 0, -np.inf, []
             recent.clear()
-        live = [track for track in live if _extended(estimator, track, frame, live)]
-        if frame.time >= searched + SEARCH_SECONDS - 0.01:
+        if live and all(_can_wait(track, frame.time) for track in live):
+            continue
+        live = _extended(estimator, live, frame)
+        if frame.time >= searched + SEARCH_SECONDS * (2 if live else 1) - 0.01:
             whole, *closer = _views(frame.picture)
             views = [whole, closer[searches % len(closer)]] if searches else [whole, *closer]
             searches, searched = searches + 1, frame.time
             for score, region in (found for view in views for found in estimator.detect(frame.picture, view)):
                 known = next((track for track in live if _covers(track.last.region, region)), None)
                 sighting = None if known else _settled(estimator, frame.picture, region)
-                if known := known or (sighting and _owner(sighting, frame.time, live)):
+                if known := _owner(sighting, frame.time, live) if sighting else known:
                     known.score = max(known.score, score)
                 elif sighting and len(live) < MOST_PEOPLE:
                     past = _followed_back(estimator, sighting, recent, tracks)
@@ -59,6 +68,15 @@ def follow_people(frames: Iterable[Frame]) -> list[Track]:
                     live.append(tracks[-1])
         recent.append(frame)
     return [track for track in tracks if track.score > SURE_SCORE]
+
+
+def _can_wait(track: Track, time: float) -> bool:
+    """A body that moves slowly is looked at only in every other frame."""
+    times = list(islice(reversed(track.sightings), 2))
+    if len(times) < 2 or time - times[0] > LONGEST_WAIT:
+        return False
+    moved = abs(track.last.pixels - track.sightings[times[1]].pixels) * track.last.visibility
+    return bool(moved.max() < SLOW * abs(track.last.region.across) * (times[0] - times[1]))
 
 
 def _views(picture: Image.Image) -> list[Region]:
@@ -94,12 +112,13 @@ def _owner(sighting: Sighting, time: float, tracks: list[Track]) -> Track | None
     return None
 
 
-def _extended(estimator: BlazePose, track: Track, frame: Frame, live: list[Track]) -> bool:
-    sighting = _next(estimator, frame.picture, track.last)
-    if not sighting or _owner(sighting, frame.time, live):
-        return False
-    track.sightings[frame.time] = sighting
-    return True
+def _extended(estimator: BlazePose, live: list[Track], frame: Frame) -> list[Track]:
+    """The tracks that go on into this frame. Of two that meet on one body, its clothes pick the one."""
+    found = {track: seen for track in live if (seen := _next(estimator, frame.picture, track.last))}
+    for track in sorted(found, key=lambda track: abs(found[track].colours[0] - track.first.colours[0]).sum()):
+        if not _owner(found[track], frame.time, live):
+            track.sightings[frame.time] = found[track]
+    return [track for track in live if frame.time in track.sightings]
 
 
 def _followed_back(

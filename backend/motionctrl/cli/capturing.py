@@ -4,9 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from motionctrl.cli.common import AddParser, add_command, load_engine
-from motionctrl.core.amass import POSE_COLUMNS
-from motionctrl.core.clip import MODEL_FPS
+from motionctrl.cli.common import AddParser, add_command, add_output_options, load_engine
+from motionctrl.cli.inputs import add_footage_options
 from motionctrl.core.errors import MotionCtrlError
 from motionctrl.core.requests import MAX_SEED, check_frames, check_rate
 from motionctrl.formats import check_output, save_clip
@@ -17,15 +16,8 @@ READING_SHARE = 0.9  # of the work
 def add_commands(add_parser: AddParser) -> None:
     parser = add_command(add_parser, "capture", capture)
     parser.add_argument("file", type=Path, nargs="?", help="a video or a photo")
-    parser.add_argument("-o", "--output", type=Path, help=".npz, .bvh, .gif or .mp4")
-    parser.add_argument("--person", type=int, metavar="N", help="of several, from 1 at the left")
-    parser.add_argument("--span", type=int, metavar="N", help="of the person's spans (default: the longest)")
-    parser.add_argument("--force", action="store_true", help="overwrite the output")
-    parser.add_argument("--fps", type=float, default=MODEL_FPS, help="of the output (default: 20)")
-    parser.add_argument(
-        "--columns", type=int, choices=POSE_COLUMNS, default=66, help="of an .npz file's poses"
-    )
-    parser.add_argument("--seed", type=int, default=0, help="another seed fills gaps in another way")
+    add_output_options(parser, required=False)
+    add_footage_options(parser)
     parser.add_argument("--progress", action="store_true", help="print lines such as 'progress 0.42'")
     parser.add_argument("--prepare", action="store_true", help="only download the pose models")
 

@@ -11,6 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from motionctrl.core.amass import POSE_COLUMNS
+from motionctrl.core.clip import MODEL_FPS
+
 if TYPE_CHECKING:
     from motionctrl.engine import MotionCtrl
 
@@ -30,6 +33,17 @@ def add_command(
             "--weights", type=Path, metavar="DIR", help="a trained model, in place of the shipped one"
         )
     return parser
+
+
+def add_output_options(parser: argparse.ArgumentParser, required: bool = True) -> None:
+    """Those of a command that writes a clip."""
+    parser.add_argument("-o", "--output", type=Path, required=required, help=".npz, .bvh, .gif or .mp4")
+    parser.add_argument("--force", action="store_true", help="overwrite the output")
+    parser.add_argument("--fps", type=float, default=MODEL_FPS, help="of the output (default: 20)")
+    parser.add_argument(
+        "--columns", type=int, choices=POSE_COLUMNS, default=66, help="of an .npz file's poses"
+    )
+    parser.add_argument("--seed", type=int, default=0, help="another seed gives another take")
 
 
 def stop_after(pid: int) -> None:

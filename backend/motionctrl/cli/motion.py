@@ -11,12 +11,11 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from motionctrl.cli.common import AddParser, add_command, load_engine
+from motionctrl.cli.common import AddParser, add_command, add_output_options, load_engine
 from motionctrl.cli.inputs import add_footage_options, read_clip, read_steps
 from motionctrl.core import requests
 from motionctrl.core import rotations as rot
-from motionctrl.core.amass import POSE_COLUMNS
-from motionctrl.core.clip import MODEL_FPS, Y_UP_TO_Z_UP, Clip, concatenate
+from motionctrl.core.clip import Y_UP_TO_Z_UP, Clip, concatenate
 from motionctrl.core.errors import MotionCtrlError
 from motionctrl.core.names import numbered_names, read_prompts
 from motionctrl.core.parts import GROUPS, OWNED
@@ -29,13 +28,7 @@ PART_NAMES = ", ".join([*OWNED, *GROUPS])
 def add_commands(add_parser: AddParser) -> None:
     def writing(name: str, run: Callable[[argparse.Namespace], None]) -> argparse.ArgumentParser:
         parser = add_footage_options(add_command(add_parser, name, run))
-        parser.add_argument("-o", "--output", type=Path, required=True, help=".npz, .bvh, .gif or .mp4")
-        parser.add_argument("--force", action="store_true", help="overwrite the output")
-        parser.add_argument("--fps", type=float, default=MODEL_FPS, help="of the output (default: 20)")
-        parser.add_argument(
-            "--columns", type=int, choices=POSE_COLUMNS, default=66, help="of an .npz file's poses"
-        )
-        parser.add_argument("--seed", type=int, default=0, help="another seed gives another take")
+        add_output_options(parser)
         parser.add_argument("--left-handed", action="store_true", help="where the prompt names no side")
         return parser
 

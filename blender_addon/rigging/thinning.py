@@ -26,7 +26,7 @@ IK_SLACK = 0.0065  # for a knee or an elbow that Blender's solver places
 # For planted feet and the hips over them, by the body's speed in m/s: a stride has fewer keys to spare.
 PACES, PLANTED_SLACKS, HIP_SLACKS = (0.3, 1.5), (0.0012, 0.0033), (0.002, 0.0045)
 # A brisk walk that takes more keys a second than this gets more slack at its feet, and no smooth handles.
-KEY_RATE, NO_WALK_RATE, BRISK_GIVES = 6, 9, (1.7, 2.4)
+KEY_RATE, NO_WALK_RATE, BRISK_GIVES = 6, 9, (1.7, 2.1)
 STRAIGHTEST = 0.002  # that a knee is taken to stand out, which keeps its sensitivity finite
 TURN_LIMIT, SHIFT_LIMIT = 0.08, 0.04  # radians and metres, for what moves no watched point
 CONTACT_COST, EXTREME_COST = 0.15, 0.6  # of a key there, against 1 elsewhere

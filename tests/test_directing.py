@@ -80,6 +80,11 @@ def test_locked_steps_keep_their_frames_in_any_order(engine, walk):
     assert biggest_jump(result.clip[: starts[2]]) < 1.2
 
 
+def test_a_pose_is_kept_up_through_an_action_that_it_was_never_trained_with(engine):
+    made = Geometry(engine.generate("walks backward with both arms overhead", seconds=4))
+    assert checks.walks(made, -1) and checks.ACTIONS["arms_up"](made)
+
+
 def test_a_part_follows_its_own_prompt(engine):
     for request in (
         Generate("walks forward", 4, parts={"left arm": "waves"}),

@@ -12,9 +12,12 @@ from motionctrl.directing.planning import Wish, draw_plans
 from motionctrl.directing.script import AN_ACTION
 from motionctrl.model import plan
 from motionctrl.model.networks import Networks
+from motionctrl.model.phrases import SURE_OF_ACTION
 
-_WHILE = re.compile(
-    r",? \b(?:while|whilst|as (?:s?he|they)|with(?= (?:\w+ ){0,2}(?:arms|hands)\b))\b ", re.IGNORECASE
+_WHILE = re.compile(r",? \b(?:while|whilst|as (?:s?he|they))\b ", re.IGNORECASE)
+# "With her arms folded" is a pose of its own; "with both hands" only says how the action is done.
+_WITH_A_POSE = re.compile(
+    r",? with (?=(?:\w+ )?(?:(?:arms|hands) \w|(?:\w+ed|spread) (?:arms|hands)\b))", re.IGNORECASE
 )
 KNOWN_AS_A_WHOLE = 0.9  # cosine to a trained pair; "backs away while waving" comes near "walks while waving"
 # In the plan's units: how much one half must out-move the other with its legs, and how high a busy hand rises.
@@ -23,7 +26,7 @@ LEG_MARGIN, BUSY_WRIST = 0.5, -0.3
 
 def layered(networks: Networks, wish: Wish, chance: np.random.Generator) -> Wish:
     """Where the model does not know the whole, the half that its plans give less legwork goes to the arms."""
-    halves = _WHILE.split(wish.prompt)
+    halves = _halves(networks, wish.prompt)
     if len(halves) != 2 or wish.parts or not all(map(has_words, halves)):
         return wish
     whole, *each = (networks.read(text).familiarity for text in (wish.prompt, *halves))
@@ -48,3 +51,10 @@ def layered(networks: Networks, wish: Wish, chance: np.random.Generator) -> Wish
     wrists = {arm: rows[gesture][plan.HIGHEST, plan.TRAIT[arm.replace("arm", "wrist_y")]] for arm in ARMS}
     busy = tuple(arm for arm in ARMS if wrists[arm] > BUSY_WRIST)
     return replace(wish, prompt=halves[body], parts={busy or ("torso",): halves[gesture]})
+
+
+def _halves(networks: Networks, prompt: str) -> list[str]:
+    posed = _WITH_A_POSE.split(prompt)
+    if len(posed) == 2 and networks.read(posed[0]).familiarity.to_action > SURE_OF_ACTION:
+        return posed
+    return _WHILE.split(prompt)

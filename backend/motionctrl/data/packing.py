@@ -55,7 +55,7 @@ class TrainingSet:
     def load(cls, path: Path, device: torch.device) -> "TrainingSet":
         with safe_open(path, "pt") as file:
             keys = json.loads(file.metadata()["action_keys"])
-        return cls(**load_file(path, str(device)), action_keys=keys)
+        return cls(**{name: tensor.to(device) for name, tensor in load_file(path).items()}, action_keys=keys)
 
 
 def labelled_sources(corpus: Path, split: str) -> list[Source]:

@@ -92,26 +92,24 @@ class MotionHead(nn.Module):
     def velocity(self, state: torch.Tensor, time: torch.Tensor, context: torch.Tensor) -> torch.Tensor:
         """The flow from noise to the standardised step. The network adds to what a Gaussian would need."""
         gaussian = state * ((2 * time - 1) / (time**2 + (1 - time) ** 2))[..., None]
-        return gaussian + self._correction(state, time, context)
+        return gaussian + self._correction(state, waves(time, WAVES), context)
 
-    def _correction(self, state: torch.Tensor, time: torch.Tensor, context: torch.Tensor) -> torch.Tensor:
-        return self.write(
-            self.blocks(context + self.read(torch.cat([state, waves(time, WAVES)], dim=-1)))
-        ).float()
+    def _correction(self, state: torch.Tensor, clock: torch.Tensor, context: torch.Tensor) -> torch.Tensor:
+        return self.write(self.blocks(context + self.read(torch.cat([state, clock], dim=-1)))).float()
 
     def sample(
         self, hidden: torch.Tensor, previous: torch.Tensor, noise: torch.Tensor, steps: int
     ) -> torch.Tensor:
         mean, spread, context = self.expect(hidden, previous)
         state = noise
-        for step in range(steps):
+        clocks = waves(torch.arange(steps, device=noise.device) / steps, WAVES)[:, None].expand(
+            -1, len(noise), -1
+        )
+        for step, clock in enumerate(clocks):
             now, then = step / steps, (step + 1) / steps
             # The Gaussian share of the flow is followed exactly: Euler steps would shrink it by a fifth.
             growth = math.hypot(then, 1 - then) / math.hypot(now, 1 - now)
-            state = (
-                growth * state
-                + self._correction(state, noise.new_full(noise.shape[:-1], now), context) / steps
-            )
+            state = growth * state + self._correction(state, clock, context) / steps
         return mean + spread * state
 
 
@@ -195,6 +193,10 @@ class LanguageModel(StoredModel):
         self, embeddings: torch.Tensor, mask: torch.Tensor | None = None, cache: Cache | None = None
     ) -> torch.Tensor:
         dtype = self.backbone.get_input_embeddings().get_parameter("weight").dtype
+        if (
+            cache is not None and embeddings.shape[1] == 1
+        ):  # it sees everything; saying so skips mask-building
+            mask = embeddings.new_zeros(len(embeddings), 1, 1, cache.get_seq_length() + 1)
         output = self.backbone.base_model(
             inputs_embeds=embeddings.to(dtype),
             attention_mask=None if mask is None else mask.to(dtype),

@@ -1,4 +1,4 @@
-"""The one job that may be running, polled from a timer so that Blender never waits."""
+"""The one request that may be running, and the one job, polled from a timer so that Blender never waits."""
 
 import atexit
 import time
@@ -113,9 +113,9 @@ def tick() -> float:
         if state.running:
             _advance(state.running, 0)
             _redraw()
-        elif supervisor.installation:
-            advance_installation()
-        elif state.panel_seen:
+        elif supervisor.job:
+            _advance_job()
+        if state.panel_seen and not (state.running or supervisor.installation):
             _probe()
         playback.watch()
     except MotionCtrlError:
@@ -125,10 +125,16 @@ def tick() -> float:
     return BUSY_INTERVAL if state.running or playback.is_playing() else IDLE_INTERVAL
 
 
-def advance_installation() -> None:
+def wait_for_job() -> None:
+    while supervisor.job:
+        time.sleep(0.1)
+        _advance_job()
+
+
+def _advance_job() -> None:
     try:
-        if supervisor.advance_installation():
-            tell("The backend is installed. From now on, nothing goes online.")
+        if done := supervisor.advance_job():
+            tell(done)
     except MotionCtrlError as error:
         tell(str(error), failed=True)
         raise
@@ -143,7 +149,7 @@ def _send(running: Running) -> None:
 def _advance(running: Running, seconds: float) -> None:
     task = running.tasks[0]
     try:
-        armature, scene = _targets(running)
+        armature, scene = find_again(running.label, running.rig_id, running.scene_id)
         if (result := _result_of(running, seconds)) is None:
             return
         put_pose_back()
@@ -193,11 +199,11 @@ def put_pose_back(*_: object) -> None:
             stream.put_back()
 
 
-def _targets(running: Running) -> tuple[Any, bpy.types.Scene]:
-    scene = next((scene for scene in bpy.data.scenes if scene.session_uid == running.scene_id), None)
-    armature = scene and next((item for item in scene.objects if item.session_uid == running.rig_id), None)
-    if scene is None or (armature is None and running.rig_id is not None):
-        raise MotionCtrlError(f"{running.label} was dropped, because the character was deleted.")
+def find_again(label: str, rig_id: int | None, scene_id: int) -> tuple[Any, bpy.types.Scene]:
+    scene = next((scene for scene in bpy.data.scenes if scene.session_uid == scene_id), None)
+    armature = scene and next((item for item in scene.objects if item.session_uid == rig_id), None)
+    if scene is None or (armature is None and rig_id is not None):
+        raise MotionCtrlError(f"{label} was dropped, because the character was deleted.")
     return armature and checked(armature), scene
 
 
@@ -261,7 +267,7 @@ def _on_load(*_: object) -> None:
     stop("Cancelled, because another file was opened; nothing was changed.")
 
 
-_HANDLERS = (
+HANDLERS = (
     (bpy.app.handlers.undo_pre, _on_undo),
     (bpy.app.handlers.redo_pre, _on_undo),
     (bpy.app.handlers.load_pre, _on_load),
@@ -270,16 +276,12 @@ _HANDLERS = (
 
 
 def register() -> None:
-    for handlers, handler in _HANDLERS:
-        handlers.append(handler)
     atexit.register(supervisor.shut_down)
     _schedule()
 
 
 def unregister() -> None:
     _unschedule()
-    for handlers, handler in _HANDLERS:
-        handlers.remove(handler)
     stop("")
     _end_probe()
     atexit.unregister(supervisor.shut_down)

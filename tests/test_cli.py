@@ -36,7 +36,7 @@ def test_a_prompt_file_becomes_clips_that_sort_in_its_order(folder):
     assert sorted(file.name for file in (folder / "clips").iterdir()) == [
         "001_waves.npz",
         "002_bows_low.npz",
-        "003_clip.npz",
+        "003_跳.npz",
     ]
 
 

@@ -1,9 +1,33 @@
 """The operators, under `bpy.ops.motionctrl`."""
 
-from . import backend, basics, editing, exporting, generating, mapping, scenes, takes, words
+from . import (
+    backend,
+    basics,
+    capturing,
+    editing,
+    exporting,
+    generating,
+    mapping,
+    scenes,
+    takes,
+    teaching,
+    words,
+)
 
 CLASSES = tuple(
     operator
-    for module in (basics, generating, takes, scenes, editing, words, mapping, exporting, backend)
+    for module in (
+        basics,
+        generating,
+        takes,
+        scenes,
+        editing,
+        words,
+        mapping,
+        exporting,
+        capturing,
+        teaching,
+        backend,
+    )
     for operator in module.CLASSES
 )

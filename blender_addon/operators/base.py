@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, StringProperty
 
-from .. import layers, markers, playback, tasks
+from .. import layers, markers, own_pose, playback, tasks
 from ..actions import Take
 from ..core.errors import MotionCtrlError
 from ..rigging.rig import Rig, active_armature
@@ -63,6 +63,21 @@ class Asking(Reporting):
             tasks.wait()
             for note in tasks.state.notes:
                 self.report({"WARNING"}, note)
+
+
+class Working(Reporting):
+    """Starts a job in `begin`. From a button it returns at once; from a script it waits."""
+
+    waits = True
+
+    def begin(self, context: bpy.types.Context) -> None:
+        raise NotImplementedError
+
+    def run(self, context: bpy.types.Context) -> None:
+        self.begin(context)
+        tasks.tell("")
+        if self.waits:
+            tasks.wait_for_job()
 
 
 class FileChoosing(Reporting):
@@ -129,6 +144,7 @@ def show_take(rig: Rig, scene: bpy.types.Scene, take: Take, first: int, last: in
     It plays once, less the frames that were `seen` as they streamed in.
     """
     layers.assign(rig.object, take)
+    own_pose.settle(rig.object)
     scene.frame_end = max(scene.frame_end, last)
     scene.frame_set(scene.frame_current)
     markers.mark_contacts(scene, rig.object)

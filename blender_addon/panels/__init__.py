@@ -1,5 +1,12 @@
 """The sidebar."""
 
-from . import backend, character, directing, export, main
+from . import backend, character, directing, export, learning, main
 
-CLASSES = (*main.CLASSES, *export.CLASSES, *directing.CLASSES, *character.CLASSES, *backend.CLASSES)
+CLASSES = (
+    *main.CLASSES,
+    *export.CLASSES,
+    *directing.CLASSES,
+    *character.CLASSES,
+    *learning.CLASSES,
+    *backend.CLASSES,
+)

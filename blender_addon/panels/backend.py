@@ -13,11 +13,11 @@ from .common import Section, paragraph
 def draw_backend_status(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     """One line while all is well; else what is wrong, and the button that mends it."""
     state.panel_seen = True
-    if supervisor.installation:
-        share, doing = supervisor.installation.progress()
+    if supervisor.job:
+        share, doing = supervisor.job.progress()
         row = layout.row(align=True)
         row.progress(factor=share, text=doing)
-        row.operator("motionctrl.stop_backend", text="", icon="CANCEL")
+        row.operator("motionctrl.cancel_job", text="", icon="CANCEL")
     elif state.device:
         layout.label(text=f"Backend ready ({state.device.upper()})", icon="LINKED")
     elif preferences().access_file:
@@ -36,15 +36,20 @@ def draw_backend_status(layout: bpy.types.UILayout, context: bpy.types.Context) 
 def _draw_install(layout: bpy.types.UILayout, text: str = "Install Backend") -> None:
     if nvidia_gpu():
         layout.prop(preferences(), "use_gpu")
+    draw_download(layout, "motionctrl.install_backend", text)
+
+
+def draw_download(layout: bpy.types.UILayout, operator: str, text: str) -> None:
     if not bpy.app.online_access:
         layout.operator("extensions.userpref_allow_online", text="Allow Online Access", icon="INTERNET")
     row = layout.row()
     row.enabled = bpy.app.online_access
-    row.operator("motionctrl.install_backend", text=text)
+    row.operator(operator, text=text)
 
 
 def draw_backend_settings(layout: bpy.types.UILayout) -> None:
     layout.prop(preferences(), "access_file")
+    layout.prop(preferences(), "library")
     if environment.installed():
         row = layout.row(align=True)
         row.operator("motionctrl.start_backend", text="Restart" if supervisor.process else "Start")

@@ -1,10 +1,11 @@
-"""Making the backend's environment, one child process at a time, so that Blender never waits."""
+"""Making the backend's environment, and adding to it what capture needs."""
 
 import re
 import shutil
 import subprocess
 import sys
 import uuid
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -12,11 +13,13 @@ from pathlib import Path
 from ..core.errors import MotionCtrlError
 from ..preferences import preferences
 from . import environment
+from .jobs import Job, Step, backend_command
 
 PIP = "pip>=24.1"  # for its plain progress lines
 TORCH = "torch==2.13.0"
 TORCH_INDEX = "https://download.pytorch.org/whl/{}"
 LIBRARIES_MB, ENCODER_MB = 130, 90
+CAPTURE_MB, POSE_MODELS_MB = 60, 41
 FIRST_USE = "import motionctrl; motionctrl.MotionCtrl().generate('walks', seconds=0.5)"
 
 
@@ -70,90 +73,78 @@ def chosen_build() -> Build:
     return build_for(sys.platform, nvidia_gpu() if preferences().use_gpu else None)
 
 
-@dataclass(frozen=True)
-class Step:
-    label: str
-    megabytes: int
-    command: list[str | Path]
+def _pip_in(folder: Path) -> list[str | Path]:
+    options = ["--no-input", "--only-binary=:all:", "--retries=2"]
+    return [environment.python_in(folder), "-m", "pip", "install", *options]
 
 
 def steps_for(build: Build, folder: Path) -> list[Step]:
-    python = environment.python_in(folder)
-    pip: list[str | Path] = [
-        python,
-        "-m",
-        "pip",
-        "install",
-        "--no-input",
-        "--only-binary=:all:",
-        "--retries=2",
-    ]
+    pip = [*_pip_in(folder), "--progress-bar=raw"]
     index = [f"--index-url={TORCH_INDEX.format(build.index)}"] if build.index else []
     return [
-        Step("Making an environment", 8, [sys.executable, "-m", "venv", folder]),
-        Step("Updating pip", 2, [*pip, PIP]),
-        Step("Installing PyTorch", build.megabytes, [*pip, "--progress-bar=raw", "--no-deps", *index, TORCH]),
-        Step(
-            "Installing libraries",
-            build.libraries_megabytes,
-            [*pip, "--progress-bar=raw", "-r", environment.REQUIREMENTS],
-        ),
-        Step("Fetching the text encoder", ENCODER_MB, [python, "-c", FIRST_USE]),
+        Step("Making an environment", [sys.executable, "-m", "venv", folder], 8),
+        Step("Updating pip", [*_pip_in(folder), PIP], 2),
+        Step("Installing PyTorch", [*pip, "--no-deps", *index, TORCH], build.megabytes),
+        Step("Installing libraries", [*pip, "-r", environment.REQUIREMENTS], build.libraries_megabytes),
+        Step("Fetching the text encoder", [environment.python_in(folder), "-c", FIRST_USE], ENCODER_MB),
     ]
 
 
-class Installation:
-    """Each try has a folder of its own, so an earlier environment works until a new one does."""
+class Installation(Job):
+    """Downloads are kept until all has gone well, so that another try does not repeat them."""
 
-    def __init__(self, build: Build) -> None:
-        self.home = environment.home()
-        self._remove_all_but(environment.installed())
-        free, needed = shutil.disk_usage(self.home).free / 1e9, build.disk
-        if free < needed:
-            raise MotionCtrlError(
-                f"The backend needs {needed:.1f} GB in {self.home}, and {free:.1f} GB are free."
-            )
-        self.folder, self.log = self.home / f"python-{uuid.uuid4().hex[:6]}", self.home / "install.log"
-        self.steps, self.done = steps_for(build, self.folder), 0
-        self.process = self._launch()
+    def __init__(self, steps: list[Step], mark: Callable[[], None], message: str) -> None:
+        downloads = environment.home() / "downloads"
+        (downloads / "scratch").mkdir(parents=True, exist_ok=True)
 
-    def poll(self) -> bool:
-        """Whether it has finished. Raises if it has failed."""
-        if self.process.poll() is None:
-            return False
-        if self.process.returncode:
-            raise MotionCtrlError(
-                f"{self.steps[self.done].label} failed: {environment.last_words(self.log)}. "
-                f"Check the connection, and press Install again. The log is {self.log}"
-            )
-        if self.done + 1 < len(self.steps):
-            self.done += 1
-            self.process = self._launch()
-            return False
-        environment.mark_installed(self.folder)
-        self._remove_all_but(self.folder)
-        shutil.rmtree(self.home / "downloads", ignore_errors=True)
-        return True
+        def finish(_output: list[str]) -> str:
+            mark()
+            shutil.rmtree(downloads, ignore_errors=True)
+            return f"{message} From now on, nothing goes online."
 
-    def cancel(self) -> None:
-        environment.end(self.process)
+        log = environment.home() / "install.log"
+        super().__init__(steps, log, finish, PIP_CACHE_DIR=downloads, TMPDIR=downloads / "scratch")
 
-    def progress(self) -> tuple[float, str]:
-        """The share that is done, and what is going on."""
-        step, sizes = self.steps[self.done], [step.megabytes for step in self.steps]
-        lines = re.findall(r"Progress (\d+) of (\d+)", self.log.read_text(encoding="utf-8", errors="replace"))
-        whole_files = sum(int(size) for got, size in set(lines) if got == size)
-        fetched = (whole_files + (int(lines[-1][0]) if lines and lines[-1][0] != lines[-1][1] else 0)) / 1e6
-        share = (sum(sizes[: self.done]) + min(fetched, 0.9 * step.megabytes)) / sum(sizes)
-        return share, f"{step.label}: {fetched:.0f} MB" if fetched else step.label
-
-    def _launch(self) -> subprocess.Popen:
-        """Downloads are kept until all has gone well, so that another try does not repeat them."""
-        (scratch := self.home / "downloads" / "scratch").mkdir(parents=True, exist_ok=True)
-        return environment.launch(
-            self.steps[self.done].command, self.log, PIP_CACHE_DIR=scratch.parent, TMPDIR=scratch
+    def failure(self) -> str:
+        return (
+            f"{self.steps[self.done].label} failed: {environment.last_words(self.process, self.log)}. "
+            f"Check the connection, and press Install again. The log is {self.log}"
         )
 
-    def _remove_all_but(self, kept: Path | None) -> None:
-        for folder in set(self.home.glob("python-*")) - {kept}:
-            shutil.rmtree(folder, ignore_errors=True)
+
+def install_backend() -> Installation:
+    """Each try has a folder of its own, so an earlier environment works until a new one does."""
+    home, build = environment.home(), chosen_build()
+    _remove_all_but(environment.installed())
+    if (free := shutil.disk_usage(home).free / 1e9) < build.disk:
+        raise MotionCtrlError(f"The backend needs {build.disk:.1f} GB in {home}, and {free:.1f} GB are free.")
+    folder = home / f"python-{uuid.uuid4().hex[:6]}"
+
+    def mark() -> None:
+        environment.mark_installed(folder)
+        _remove_all_but(folder)
+
+    return Installation(steps_for(build, folder), mark, "The backend is installed.")
+
+
+def install_capture() -> Installation:
+    folder, listing = environment.python().parents[1], environment.SOURCE / "capture.txt"
+    steps = [
+        Step("Installing libraries", [*_pip_in(folder), "--progress-bar=raw", "-r", listing], CAPTURE_MB),
+        Step("Fetching the pose models", backend_command("capture", "--prepare"), POSE_MODELS_MB),
+    ]
+    return Installation(steps, _capture_mark(folder).touch, "Capture is installed.")
+
+
+def has_capture() -> bool:
+    return bool((folder := environment.installed()) and _capture_mark(folder).exists())
+
+
+def _capture_mark(folder: Path) -> Path:
+    return folder.with_name(f"capture-in-{folder.name}")
+
+
+def _remove_all_but(kept: Path | None) -> None:
+    for folder in set(environment.home().glob("python-*")) - {kept}:
+        shutil.rmtree(folder, ignore_errors=True)
+        _capture_mark(folder).unlink(missing_ok=True)

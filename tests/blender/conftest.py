@@ -1,14 +1,19 @@
 """The built zip, installed in the bpy wheel, talking to a real backend. Tests get `bpy` from the fixture."""
 
+import os
+import shutil
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
-from sandbox import install_addon, leave
+from sandbox import BACKEND_PYTHON, install_addon, leave
 
 from motionctrl.core.client import Call
 from motionctrl.core.skeleton import NAMES
+
+MODELS = Path(os.environ.get("HF_HOME", Path.home() / ".cache" / "huggingface"))
 
 
 @pytest.fixture(scope="session")
@@ -106,6 +111,29 @@ def rig_of(bpy):
         return sample_rigs.BUILDERS[kind]() if isinstance(kind, str) else sample_rigs.build(kind)
 
     return build
+
+
+@pytest.fixture
+def service(addon, bpy, monkeypatch, tmp_path):
+    """No backend that was started by hand, and nothing installed."""
+    monkeypatch.setenv("MOTIONCTRL_CONNECTION", str(tmp_path / "none.json"))
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    addon.tasks.lose_backend("")
+    addon.tasks.state.panel_seen = False
+    yield addon.service
+    addon.service.supervisor.supervisor.shut_down()
+    addon.service.supervisor.supervisor.__init__()
+    addon.tasks.state.panel_seen = bpy.context.preferences.system.use_online_access = False
+    shutil.rmtree(addon.service.environment.home())
+
+
+@pytest.fixture
+def supervisor(service):
+    home = service.environment.home()
+    (home / "python-tests").symlink_to(Path(BACKEND_PYTHON).parents[1])
+    (home / "models").symlink_to(MODELS)
+    service.environment.mark_installed(home / "python-tests")
+    return service.supervisor.supervisor
 
 
 @pytest.hookimpl(trylast=True)

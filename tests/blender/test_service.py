@@ -1,40 +1,11 @@
 """The add-on's own backend. Its environment is the tests' own, linked in: a real install downloads 400 MB."""
 
-import os
-import shutil
 import signal
 import sys
 import time
-from pathlib import Path
 
 import pytest
-from sandbox import BACKEND_PYTHON
 from test_panels import drawn
-
-MODELS = Path(os.environ.get("HF_HOME", Path.home() / ".cache" / "huggingface"))
-
-
-@pytest.fixture
-def service(addon, bpy, monkeypatch, tmp_path):
-    """No backend that was started by hand, and nothing installed."""
-    monkeypatch.setenv("MOTIONCTRL_CONNECTION", str(tmp_path / "none.json"))
-    monkeypatch.setenv("PIP_NO_INDEX", "1")
-    addon.tasks.lose_backend("")
-    addon.tasks.state.panel_seen = False
-    yield addon.service
-    addon.service.supervisor.supervisor.shut_down()
-    addon.service.supervisor.supervisor.__init__()
-    addon.tasks.state.panel_seen = bpy.context.preferences.system.use_online_access = False
-    shutil.rmtree(addon.service.environment.home())
-
-
-@pytest.fixture
-def supervisor(service):
-    home = service.environment.home()
-    (home / "python-tests").symlink_to(Path(BACKEND_PYTHON).parents[1])
-    (home / "models").symlink_to(MODELS)
-    service.environment.mark_installed(home / "python-tests")
-    return service.supervisor.supervisor
 
 
 def tick_until(addon, done):
@@ -103,14 +74,14 @@ def test_installing_asks_first_and_can_be_cancelled_and_retried(addon, bpy, serv
     real_steps, supervisor = installing.steps_for, service.supervisor.supervisor
     slow = installing.Step(
         "Fetching",
-        90,
         [sys.executable, "-c", "print('Progress 45000000 of 90000000'); import time; time.sleep(60)"],
+        90,
     )
     monkeypatch.setattr(installing, "steps_for", lambda *_: [slow])
-    supervisor.install(installing.chosen_build())
+    supervisor.install(installing.install_backend)
     tick_until(addon, lambda: supervisor.installation.progress() == (0.5, "Fetching: 45 MB"))
     process = supervisor.installation.process
-    bpy.ops.motionctrl.stop_backend()
+    bpy.ops.motionctrl.cancel_job()
     assert process.poll() is not None
 
     monkeypatch.setattr(installing, "steps_for", real_steps)

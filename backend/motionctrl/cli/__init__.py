@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from motionctrl import __version__
-from motionctrl.cli import corpus, motion, serving, tools
+from motionctrl.cli import capturing, corpus, motion, serving, tools
+from motionctrl.cli.common import stop_after
 from motionctrl.core.errors import MotionCtrlError
 
 
@@ -22,11 +23,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     motion.add_commands(commands.add_parser)
+    capturing.add_commands(commands.add_parser)
     serving.add_commands(commands.add_parser)
     corpus.add_commands(commands.add_parser)
     tools.add_commands(commands.add_parser)
     options = _parse(parser, list(sys.argv[1:] if arguments is None else arguments), commands.choices)
     try:
+        if options.parent:
+            stop_after(options.parent)
         options.run(options)
     except MotionCtrlError as error:
         print(f"motionctrl: {error}", file=sys.stderr)

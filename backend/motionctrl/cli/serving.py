@@ -2,8 +2,6 @@
 
 import argparse
 import signal
-import threading
-from contextlib import suppress
 
 from motionctrl.cli.common import AddParser, add_command, load_engine
 from motionctrl.core.errors import MotionCtrlError
@@ -18,7 +16,6 @@ def add_commands(add_parser: AddParser) -> None:
     parser.add_argument(
         "--batch", type=int, help=f"requests that share network calls (default: {GPU_BATCH} on CUDA, else 1)"
     )
-    parser.add_argument("--parent", type=int, metavar="PID", help="stop when this process has ended")
 
 
 def serve(options: argparse.Namespace) -> None:
@@ -36,17 +33,5 @@ def serve(options: argparse.Namespace) -> None:
     server = Server(engine, path, options.batch or (GPU_BATCH if engine.device.type == "cuda" else 1), access)
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: server.stopping.set())
-    if options.parent:
-        threading.Thread(target=_stop_after, args=(options.parent, server.stopping), daemon=True).start()
     ready = f"MotionCtrl is ready on {server.connection.address} ({engine.device.type})"
     server.serve(lambda: print(f"{ready}; clients need {access_file}" if access else ready, flush=True))
-
-
-def _stop_after(pid: int, stopping: threading.Event) -> None:
-    import psutil
-
-    with suppress(psutil.NoSuchProcess):
-        parent = psutil.Process(pid)
-        while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE and not stopping.wait(0.5):
-            pass
-    stopping.set()

@@ -29,8 +29,8 @@ class Recording:
             name: self.names[parent] if parent >= 0 else ""
             for name, parent in zip(self.names, self.parents, strict=True)
         }
-        places = (dict(zip(self.names, points, strict=True)) for points in (heads, tails))
-        return Bones(parents, *places, deforming=frozenset(self.names))
+        head_of, tail_of = (dict(zip(self.names, points, strict=True)) for points in (heads, tails))
+        return Bones(parents, head_of, tail_of, frozenset(self.names))
 
     def turned(self, matrix: np.ndarray, rows: slice | int = slice(None)) -> "Recording":
         rotations, heads = self.rotations.copy(), self.heads.copy()

@@ -12,7 +12,6 @@ from motionctrl.importing.conversion import to_clip
 from motionctrl.importing.tidying import tidied
 
 MOTION_SUFFIXES = (".bvh", ".npz", ".fbx", ".glb", ".gltf")
-VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".mkv", ".avi", ".webm")
 
 
 @dataclass(frozen=True)

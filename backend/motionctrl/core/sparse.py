@@ -12,6 +12,7 @@ ERROR_COST = 0.3  # against a key's 1
 NUDGE = 1e-3  # of a channel's limit, to measure its effect
 CHUNK = 1200  # frames handled at once, which bounds memory
 REPAIRS, GRACE = 3, 1.08  # rounds of adding keys where a point still misses by this many tolerances
+NEGLIGIBLE = 0.1  # a squared miss, in tolerances
 EFFECTS_FPS = 12  # effects change slowly, and are costly to measure
 
 # From (..., frames, channels) values on the given frames to (..., frames, points, 3) positions.
@@ -90,7 +91,12 @@ def fit_spline(values: np.ndarray, watch: Watch, goal: Goal) -> Spline:
     if goal.makes_up:
         inherited, across = misses(values).reshape(count, -1, 1), effects.swapaxes(1, 2)
         bend = -np.linalg.solve(across @ effects + np.diag((3 * goal.limits) ** -2), across @ inherited)
-        values, inherited = values + bend[..., 0], inherited + effects @ bend
+        bent = misses(values + bend[..., 0]).reshape(inherited.shape)
+        # Where the effects change fast, as Euler angles' do near a pole, a bend can make things worse.
+        helps = (
+            np.square(bent).sum(1, keepdims=True) <= np.square(inherited).sum(1, keepdims=True) + NEGLIGIBLE
+        )
+        values, inherited = values + (bend * helps)[..., 0], np.where(helps, bent, inherited)
     motion = Motion(values, np.gradient(values, axis=0), effects, inherited[..., 0].astype(np.float32))
     keys, kinked = _cheapest_keys(_segment_costs(motion, goal), goal.key_costs)
     for _ in range(REPAIRS):  # the effects are linear, and the body is not

@@ -71,14 +71,14 @@ class StartBackend(Reporting):
 
 
 class StopBackend(Reporting):
-    """Stop the backend and its jobs, and free its memory. The next request starts it again"""
+    """Stop the backend, and free its memory. The next request starts it again"""
 
     bl_idname = "motionctrl.stop_backend"
     bl_label = "Stop Backend"
 
     def run(self, context: bpy.types.Context) -> None:
         tasks.lose_backend("Cancelled, to stop the backend.")
-        supervisor.shut_down()
+        supervisor.stop()
 
 
 CLASSES = (InstallBackend, InstallCapture, CancelJob, StartBackend, StopBackend)

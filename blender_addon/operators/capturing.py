@@ -47,10 +47,11 @@ class Capture(Working, FileOpening):
         first, fps, ids = scene.frame_current, scene_fps(scene), (rig.object.session_uid, scene.session_uid)
         origin = origin_of(rig.plain(rig.pose(fps)))
         scratch = tempfile.TemporaryDirectory()  # it goes when the job does
+        file = Path(scratch.name, "captured.npz")
 
         def finish(output: list[str]) -> str:
             with scratch:
-                clip = placed(read_amass(Path(scratch.name, "captured.npz")), origin)
+                clip = placed(read_amass(file), origin)
             armature, scene = tasks.find_again("The capture", *ids)
             message = _show(Rig(armature), scene, footage.stem, clip, first)
             with playback.in_a_window():
@@ -61,9 +62,8 @@ class Capture(Working, FileOpening):
         chosen = [
             f"--{name}={number}" for name in ("person", "span") if (number := self.option(context, name))
         ]
-        output = Path(scratch.name, "captured.npz")
         supervisor.run(
-            "Capturing", ["capture", footage, "-o", output, f"--fps={fps}", "--progress", *chosen], finish
+            "Capturing", ["capture", footage, "-o", file, f"--fps={fps}", "--progress", *chosen], finish
         )
 
 

@@ -66,7 +66,8 @@ def test_actions_are_collected_and_teaching_can_be_cancelled(addon, bpy, supervi
     tick_until(addon, lambda: supervisor.job.progress()[0] > 0)
     with pytest.raises(RuntimeError, match="Teaching is still going on"):
         bpy.ops.motionctrl.report_corpus()
-    process = supervisor.job.process
+    bpy.ops.motionctrl.stop_backend()
+    assert (process := supervisor.job.process).poll() is None
     bpy.ops.motionctrl.cancel_job()
     assert process.poll() is not None and not list(library.glob("models/*"))
 

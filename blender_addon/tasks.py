@@ -165,8 +165,13 @@ def _advance(running: Running, seconds: float) -> None:
         running.call.close()
         running.tasks, running.call = running.tasks[1:], None
     if task.changes_scene:
-        with playback.in_a_window():
-            bpy.ops.ed.undo_push(message=f"MotionCtrl: {running.label}")
+        push_undo(running.label)
+
+
+def push_undo(label: str) -> None:
+    """For a result that arrives after its operator has returned."""
+    with playback.in_a_window():
+        bpy.ops.ed.undo_push(message=f"MotionCtrl: {label}")
 
 
 def _result_of(running: Running, seconds: float) -> Result | None:

@@ -37,6 +37,10 @@ class Reporting(bpy.types.Operator):
         return getattr(context.scene.motionctrl, setting or name)
 
 
+class Undoable(Reporting):
+    bl_options = {"UNDO"}
+
+
 class Asking(Reporting):
     """Sends tasks to the backend. From a button it returns at once; from a script it waits.
 
@@ -110,9 +114,7 @@ class FileChoosing(Reporting):
         return Path(bpy.path.ensure_ext(str(path), self.suffix))
 
 
-class FileOpening(Reporting):
-    bl_options = {"UNDO"}
-
+class FileOpening(Undoable):
     filepath: StringProperty(subtype="FILE_PATH", options={"PATH_SUPPORTS_BLEND_RELATIVE"})
 
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:

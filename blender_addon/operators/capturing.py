@@ -54,8 +54,7 @@ class Capture(Working, FileOpening):
                 clip = placed(read_amass(file), origin)
             armature, scene = tasks.find_again("The capture", *ids)
             message = _show(Rig(armature), scene, footage.stem, clip, first)
-            with playback.in_a_window():
-                bpy.ops.ed.undo_push(message="MotionCtrl: Capture")
+            tasks.push_undo("Capture")
             notes = [line.removeprefix("note: ") for line in output if line.startswith("note: ")]
             return " ".join([message, *notes])
 

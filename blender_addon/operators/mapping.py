@@ -9,7 +9,7 @@ from ..core.names import clean_name
 from ..core.skeleton import NAMES
 from ..rigging.mapping import map_of, maps_folder, rest_bones
 from ..rigging.rig import active_armature, checked
-from .base import FileChoosing, FileOpening, Reporting, active_rig, chosen_path
+from .base import FileChoosing, FileOpening, Undoable, active_rig, chosen_path
 
 
 def _fill_fields(armature: bpy.types.Object, bones: dict[str, str]) -> None:
@@ -19,24 +19,22 @@ def _fill_fields(armature: bpy.types.Object, bones: dict[str, str]) -> None:
         item.name, item.bone = joint, bones.get(joint, "")
 
 
-class CorrectMap(Reporting):
+class CorrectMap(Undoable):
     """Choose this character's bones yourself, starting from those that were found"""
 
     bl_idname = "motionctrl.correct_map"
     bl_label = "Correct"
-    bl_options = {"UNDO"}
 
     def run(self, context: bpy.types.Context) -> None:
         armature = checked(active_armature(context))
         _fill_fields(armature, map_of(armature, rest_bones(armature))[0].bones)
 
 
-class ResetMap(Reporting):
+class ResetMap(Undoable):
     """Drop your choice of bones, and find them automatically"""
 
     bl_idname = "motionctrl.reset_map"
     bl_label = "Automatic"
-    bl_options = {"UNDO"}
 
     def run(self, context: bpy.types.Context) -> None:
         checked(active_armature(context)).motionctrl.bones.clear()

@@ -18,12 +18,8 @@ from ..rigging.fingers import swap_fingers
 from ..rigging.rig import Rig, scene_fps
 from ..settings import MAX_SEED, candidates_of
 from ..tasks import Task
-from .base import HIDDEN, Asking, Reporting, active_rig, show_take
+from .base import HIDDEN, Asking, Undoable, active_rig, show_take
 from .generating import generation, list_steps
-
-
-class Undoable(Reporting):
-    bl_options = {"UNDO"}
 
 
 class FlipTake(Undoable):

@@ -1,10 +1,16 @@
 """The command that captures motion from a video or a photo."""
 
 import argparse
-import sys
 from pathlib import Path
 
-from motionctrl.cli.common import AddParser, add_command, add_output_options, load_engine
+from motionctrl.cli.common import (
+    AddParser,
+    add_command,
+    add_output_options,
+    load_engine,
+    print_notes,
+    progress_printer,
+)
 from motionctrl.cli.inputs import add_footage_options
 from motionctrl.core.errors import MotionCtrlError
 from motionctrl.core.requests import MAX_SEED, check_frames, check_rate
@@ -32,14 +38,7 @@ def capture(options: argparse.Namespace) -> None:
         print(f"The pose models are in {pose_models()[0].parent}")
         return
     _check(options)
-    shown = -1.0
-
-    def progress(share: float) -> None:
-        nonlocal shown
-        if options.progress and round(share, 2) > shown:
-            shown = round(share, 2)
-            print(f"progress {shown:.2f}", flush=True)
-
+    progress = progress_printer(options)
     people = find_people(options.file, lambda share: progress(share * READING_SHARE))
     span, notes = chosen_span(people, options.person, options.span)
     check_frames(span.seconds * options.fps)
@@ -47,8 +46,7 @@ def capture(options: argparse.Namespace) -> None:
     clip = clip.resampled(options.fps) if len(clip) > 1 else clip.retimed(1, options.fps)
     save_clip(clip, options.output, options.force, options.columns)
     progress(1)
-    for note in notes:
-        print(f"note: {note}", file=sys.stderr)
+    print_notes(notes)
     print(f"{options.output}: {clip.seconds:.2f} s")
 
 

@@ -4,9 +4,10 @@ import _thread
 import argparse
 import gc
 import signal
+import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -44,6 +45,24 @@ def add_output_options(parser: argparse.ArgumentParser, required: bool = True) -
         "--columns", type=int, choices=POSE_COLUMNS, default=66, help="of an .npz file's poses"
     )
     parser.add_argument("--seed", type=int, default=0, help="another seed gives another take")
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        print(f"note: {note}", file=sys.stderr)
+
+
+def progress_printer(options: argparse.Namespace) -> Callable[[float], None]:
+    """With --progress, it prints each new hundredth, as the add-on reads it."""
+    shown = -1.0
+
+    def show(share: float) -> None:
+        nonlocal shown
+        if options.progress and round(share, 2) > shown:
+            shown = round(share, 2)
+            print(f"progress {shown:.2f}", flush=True)
+
+    return show
 
 
 def stop_after(pid: int) -> None:

@@ -5,7 +5,7 @@ import os
 from functools import partial
 from pathlib import Path
 
-from motionctrl.cli.common import AddParser, add_command, load_engine
+from motionctrl.cli.common import AddParser, add_command, load_engine, progress_printer
 from motionctrl.core.errors import MotionCtrlError
 from motionctrl.core.files import check_writable
 
@@ -101,9 +101,6 @@ def teach(options: argparse.Namespace) -> None:
     lessons = read_lessons(options.corpus)
     from motionctrl.training.teaching import teach_model
 
-    def show(share: float) -> None:
-        print(f"progress {share:.2f}", flush=True)
-
     teach_model(
         load_engine(options),
         lessons,
@@ -111,6 +108,6 @@ def teach(options: argparse.Namespace) -> None:
         options.minutes,
         options.seed,
         options.threads,
-        show if options.progress else None,
+        progress_printer(options),
     )
     print(f"Taught {len(lessons.texts())} captions; use the model with --weights {options.output}")

@@ -2,11 +2,10 @@
 
 import argparse
 import json
-import sys
 from dataclasses import replace
 from pathlib import Path
 
-from motionctrl.cli.common import load_engine
+from motionctrl.cli.common import load_engine, print_notes
 from motionctrl.core.clip import Clip
 from motionctrl.core.errors import MotionCtrlError
 from motionctrl.core.files import read_text
@@ -24,8 +23,7 @@ def read_clip(path: Path, options: argparse.Namespace) -> Clip:
     from motionctrl.capture.people import chosen_span
 
     span, notes = chosen_span(find_people(path), options.person, options.span)
-    for note in notes:
-        print(f"note: {note}", file=sys.stderr)
+    print_notes(notes)
     return capture_span(load_engine(options), span)
 
 

@@ -2,7 +2,6 @@
 
 import argparse
 import re
-import sys
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from motionctrl.cli.common import AddParser, add_command, add_output_options, load_engine
+from motionctrl.cli.common import AddParser, add_command, add_output_options, load_engine, print_notes
 from motionctrl.cli.inputs import add_footage_options, read_clip, read_steps
 from motionctrl.core import requests
 from motionctrl.core import rotations as rot
@@ -270,8 +269,7 @@ def _run_and_save(
 def _save(result: Result, path: Path, options: argparse.Namespace) -> None:
     assert result.clip is not None
     save_clip(result.clip.resampled(options.fps), path, options.force, options.columns)
-    for note in result.notes:
-        print(f"note: {note}", file=sys.stderr)
+    print_notes(result.notes)
     print(f"{path}: {result.clip.seconds:.2f} s")
     for step in result.steps if len(result.steps) > 1 else ():
         print(f"  {step.seconds:.2f} s, seed {step.seed}: {step.prompt}")

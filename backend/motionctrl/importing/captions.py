@@ -10,7 +10,9 @@ from pathlib import Path
 
 from motionctrl.core.errors import MotionCtrlError
 from motionctrl.core.files import read_text
+from motionctrl.core.media import VIDEO_SUFFIXES
 from motionctrl.core.requests import MAX_STEP_CHARACTERS, has_words, tidy
+from motionctrl.importing.sources import MOTION_SUFFIXES
 
 NAME_COLUMNS, TEXT_COLUMNS = (
     ("file", "filename", "clip", "name"),
@@ -38,11 +40,8 @@ def words_in(name: str) -> str:
 
 def key_of(name: str) -> str:
     """A table may name a file with or without its folder and suffix."""
-    return re.sub(
-        r"\.(bvh|fbx|glb|gltf|npz|mp4|mov|mkv|avi|webm|m4v)$",
-        "",
-        re.split(r"[/\\]", tidy(name))[-1].casefold(),
-    )
+    file = re.split(r"[/\\]", tidy(name))[-1].casefold()
+    return file.rpartition(".")[0] if file.endswith(MOTION_SUFFIXES + VIDEO_SUFFIXES) else file
 
 
 def read_table(path: Path) -> dict[str, list[OwnCaption]]:

@@ -84,14 +84,14 @@ def teach_model(
     minutes: float,
     seed: int = 0,
     threads: int = 1,
-    on_progress: Callable[[float], None] | None = None,
+    on_progress: Callable[[float], None] = lambda share: None,
 ) -> None:
     """`output` appears only once the model is whole."""
     if engine.networks.language.settings.pretrained:
         raise MotionCtrlError("A model with a pretrained backbone cannot be taught; use `motionctrl train`.")
 
     def within(start: float, end: float) -> Callable[[float], None]:
-        return lambda share: on_progress(start + (end - start) * share) if on_progress else None
+        return lambda share: on_progress(start + (end - start) * share)
 
     samples = own_samples(engine, seed, within(0, SAMPLING_SHARE))
     torch.set_num_threads(threads)

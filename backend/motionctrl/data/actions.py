@@ -1,4 +1,4 @@
-"""The catalogue in `actions.toml`, and the captions that its wordings expand to."""
+"""The catalogue in `catalogue/`, and the captions that its wordings expand to."""
 
 import random
 import re
@@ -10,6 +10,7 @@ from importlib.resources import files
 
 _IRREGULAR = {"have": ("has", "having"), "lie": ("lies", "lying"), "die": ("dies", "dying")}
 _KEEPS_ITS_END = ("tiptoe", "agree", "disagree", "flee", "tee")
+FAMILIES = ("travel", "jumps", "postures", "gestures", "props", "fighting", "sport", "combined", "more")
 _CARRIERS = ("walk_", "run_", "sit_", "strafe_")
 
 
@@ -18,6 +19,7 @@ class Action:
     key: str
     rule: str
     say: list[str]
+    also: Sequence[str] = ()
     title: str | None = None
     caption: str | None = None
     unless: str | None = None
@@ -40,9 +42,8 @@ class Action:
     def wordings(self, count: int) -> list[str]:
         """Up to `count` different captions, the same ones on every call."""
         chance = random.Random(self.key)
-        drawn = (
-            _dress(_choose(chance.choice(self.say), chance), self.neutral, chance) for _ in range(2 * count)
-        )
+        patterns = (chance.choice(lines) for _ in range(count) for lines in (self.say, self.also or self.say))
+        drawn = (_dress(_choose(pattern, chance), self.neutral, chance) for pattern in patterns)
         return list(dict.fromkeys([self.name, _conjugate(self.say[0], "base"), *drawn]))[:count]
 
 
@@ -51,8 +52,8 @@ def _table(name: str) -> dict:
     return tomllib.loads(files(__package__).joinpath(f"{name}.toml").read_text(encoding="utf-8"))
 
 
-def _catalogue() -> dict:
-    return _table("actions")
+def _words() -> dict:
+    return _table("catalogue/words")
 
 
 def sightings(key: str, take: str, mirrored: bool) -> list[list[float]]:
@@ -62,14 +63,15 @@ def sightings(key: str, take: str, mirrored: bool) -> list[list[float]]:
 
 @cache
 def actions() -> dict[str, Action]:
-    return {key: Action(key, **{"rule": key, **entry}) for key, entry in _catalogue()["actions"].items()}
+    entries = (item for family in FAMILIES for item in _table(f"catalogue/{family}").items())
+    return {key: Action(key, **{"rule": key, **entry}) for key, entry in entries}
 
 
 @cache
 def verb_forms() -> frozenset[str]:
     """The catalogue's verbs as a clause may open with them: "walk" and "walks"."""
     patterns = [
-        *_catalogue()["words"].values(),
+        *_words()["words"].values(),
         *(line for action in actions().values() for line in action.say),
     ]
     verbs = set(re.findall(r"(\w+)~", " ".join(patterns)))
@@ -77,12 +79,12 @@ def verb_forms() -> frozenset[str]:
 
 
 def is_stylised(title: str) -> bool:
-    return bool(re.search(_catalogue()["stylised"], title, re.IGNORECASE))
+    return bool(re.search(_words()["stylised"], title, re.IGNORECASE))
 
 
 def _choose(pattern: str, chance: random.Random) -> str:
     while "$" in pattern:
-        pattern = re.sub(r"\$(\w+)", lambda match: _catalogue()["words"][match[1]], pattern)
+        pattern = re.sub(r"\$(\w+)", lambda match: _words()["words"][match[1]], pattern)
     while "(" in pattern:
         pattern = re.sub(r"\(([^()]*)\)", lambda match: chance.choice(match[1].split("|")), pattern)
     return " ".join(pattern.split())

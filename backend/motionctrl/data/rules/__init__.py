@@ -1,4 +1,4 @@
-"""Rules that find actions in a clip, each named as in `actions.toml`.
+"""Rules that find actions in a clip, each named as in the catalogue.
 
 They look for the right side only: every clip is also read mirrored.
 """

@@ -83,8 +83,8 @@ def test_calls_that_wait_together_run_as_one():
     batcher, sizes = Batcher(), []
 
     def scaled(rows, factor):
-        sizes.append(len(rows))
-        return rows * factor
+        sizes.append(len(rows[0]))
+        return (rows[0] * factor,)
 
     with ThreadPoolExecutor() as pool:
         with batcher.device_lock:
@@ -93,7 +93,7 @@ def test_calls_that_wait_together_run_as_one():
             ]
             while len(batcher.waiting) < 3:
                 pass
-        assert [answer.result().tolist() for answer in answers] == [[2], [2, 2], [3] * 4]
+        assert [answer.result()[0].tolist() for answer in answers] == [[2], [2, 2], [3] * 4]
     assert sorted(sizes) == [3, 4]
 
 

@@ -48,7 +48,7 @@ class Server:
         self, engine: MotionCtrl, connection_file: Path, batch: int = 1, access: Access | None = None
     ) -> None:
         self.engine, self.connection_file = engine, connection_file
-        engine.networks.batcher = Batcher() if batch > 1 else None
+        engine.networks.call.batcher = Batcher() if batch > 1 else None
         self.workers = [threading.Thread(target=self._work, daemon=True) for _ in range(batch)]
         self.stopping = threading.Event()
         self.context = zmq.Context()

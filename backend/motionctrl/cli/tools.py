@@ -10,6 +10,7 @@ from motionctrl.core.files import check_writable
 MODEL_STAGES = ("tokenizer", "planner", "language")
 MINUTES = {"tokenizer": 22, "planner": 60, "language": 100, "evaluator": 3.5}
 LONGEST_BENCH = 900  # s
+MOST_VARIATIONS = 500_000
 SUITES = (
     *("captions", "actions", "sides", "manner", "games", "combinations", "parts", "scenes", "endurance"),
     *("seams", "paths", "honesty", "catalogue", "tokenizer", "gaps"),
@@ -36,7 +37,14 @@ def add_commands(add_parser: AddParser) -> None:
     parser.add_argument(
         "--four-bit", action="store_true", help="load the backbone in 4 bits, with bitsandbytes"
     )
-    parser.add_argument("--rows", type=int, default=88, help="of 32 steps, in the language model's batch")
+    parser.add_argument("--rows", type=int, default=88, help="a batch has 32 steps or 16 plans for each")
+    parser.add_argument(
+        "--variations",
+        type=int,
+        default=0,
+        metavar="N",
+        help="altered examples to pack, for long runs on a GPU",
+    )
 
     parser = add_command(add_parser, "evaluate", evaluate)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"default: all of {', '.join(SUITES)}")
@@ -70,9 +78,14 @@ def train(options: argparse.Namespace) -> None:
         raise MotionCtrlError(f"--minutes must be more than 0, not {options.minutes:g}.")
     if options.rows < 1:
         raise MotionCtrlError(f"--rows must be 1 or more, not {options.rows}.")
+    if not 0 <= options.variations <= MOST_VARIATIONS:
+        raise MotionCtrlError(f"--variations must be from 0 to {MOST_VARIATIONS}.")
     if options.four_bit and not options.backbone:
         raise MotionCtrlError("--four-bit loads a pretrained model; name one with --backbone.")
-    settings = {name: getattr(options, name) for name in ("seed", "compile", "rows", "backbone", "four_bit")}
+    settings = {
+        name: getattr(options, name)
+        for name in ("seed", "compile", "rows", "variations", "backbone", "four_bit")
+    }
     for stage in [options.stage] if options.stage else MODEL_STAGES:
         run = Run(options.output, options.minutes or MINUTES[stage], pick_device(options.device), **settings)
         train_stage(stage, options.corpus, run)

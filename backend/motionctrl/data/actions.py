@@ -9,8 +9,10 @@ from functools import cache
 from importlib.resources import files
 
 _IRREGULAR = {"have": ("has", "having"), "lie": ("lies", "lying"), "die": ("dies", "dying")}
+_IRREGULAR |= {"begin": ("begins", "beginning"), "frolic": ("frolics", "frolicking")}
 _KEEPS_ITS_END = ("tiptoe", "agree", "disagree", "flee", "tee")
-FAMILIES = ("travel", "jumps", "postures", "gestures", "props", "fighting", "sport", "combined", "more")
+FAMILIES = ("travel", "jumps", "postures", "gestures", "props", "fighting", "sport", "combined")
+_BODY_PARTS = {"hand", "leg", "eye", "thumb", "shin", "wing"}
 _CARRIERS = ("walk_", "run_", "sit_", "strafe_")
 
 
@@ -74,8 +76,10 @@ def verb_forms() -> frozenset[str]:
         *_words()["words"].values(),
         *(line for action in actions().values() for line in action.say),
     ]
-    verbs = set(re.findall(r"(\w+)~", " ".join(patterns)))
-    return frozenset(verbs | {_conjugate(f"{verb}~", "third person") for verb in verbs})
+    looser = (line for action in actions().values() for line in action.also)
+    verbs, rarer = (set(re.findall(r"(\w+)~", " ".join(lines))) for lines in (patterns, looser))
+    # The rarer ones are more often nouns when they are bare.
+    return frozenset(verbs | {_conjugate(f"{verb}~", "third person") for verb in verbs | rarer - _BODY_PARTS})
 
 
 def is_stylised(title: str) -> bool:
@@ -113,7 +117,8 @@ def _dress(phrase: str, neutral: bool, chance: random.Random) -> str:
         f"{subject} is {participle}(.|)": 1,
         f"$request {base}(.|)": 1,
     }
-    return _choose(chance.choices(list(forms), list(forms.values()))[0], chance)
+    text = _choose(chance.choices(list(forms), list(forms.values()))[0], chance)
+    return re.sub(r"\ba(?= [aeio])", "an", text)
 
 
 def _conjugate(phrase: str, form: str) -> str:

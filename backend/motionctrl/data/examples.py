@@ -13,7 +13,7 @@ from motionctrl.data.windows import LONGEST, SHORTEST, Window, frames, trimmed
 from motionctrl.model.sides import first_side, right_first
 
 SHARES = {"action": 0.68, "human": 0.24, "model": 0.08}
-WORDINGS = 420  # of an action of weight 1
+WORDINGS = 1000  # of an action of weight 1
 FOLLOW_ON_WEIGHT = 0.18
 LED_IN_WEIGHT = 0.35
 # A window that is off the floor is kept only with a caption that says why.
@@ -36,6 +36,7 @@ class Example:
     weight: float
     action: str | None = None  # its name describes the window
     needs_start: bool = False  # the texts fit only a body that starts as the window does
+    altered: bool = False  # a variation, which may no longer be just what the texts say
 
 
 def choose_examples(sources: list[Source]) -> list[Example]:

@@ -1,7 +1,7 @@
 """The training set: a corpus labelled, widened and packed into tensors, so that batches are built on the device."""
 
 import json
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,16 +10,18 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from tqdm import tqdm
 
+from motionctrl.core.clip import Clip
 from motionctrl.core.files import replacing
 from motionctrl.core.placement import headings
 from motionctrl.data.corpus import read_corpus
 from motionctrl.data.examples import Example, choose_examples
 from motionctrl.data.labels import Source, label
 from motionctrl.data.synthesis import Synthesis
+from motionctrl.data.variations import varied
 from motionctrl.model import humo, plan
 from motionctrl.model.text import TextEncoder, sentence_vectors
 
-KEPT_WORDS = 20  # word vectors a text; its sentence vector still covers all of it
+KEPT_WORDS = 28  # word vectors a text; its sentence vector still covers all of it
 
 
 @dataclass
@@ -36,6 +38,7 @@ class TrainingSet:
     text_ranges: torch.Tensor  # (examples, 2) its first text, and how many it has
     weights: torch.Tensor  # (examples)
     needs_start: torch.Tensor  # (examples)
+    altered: torch.Tensor  # (examples)
     actions: torch.Tensor  # (examples) into `action_keys`, or -1
     words: torch.Tensor  # (all texts' words, 384)
     word_ranges: torch.Tensor  # (texts, 2) its first word, and how many it has
@@ -75,20 +78,23 @@ def labelled_sources(corpus: Path, split: str) -> list[Source]:
     return sources + Synthesis(sources).run() if split == "train" else sources
 
 
-def pack(sources: list[Source], device: torch.device, examples: list[Example] | None = None) -> TrainingSet:
-    """With no `examples`, they are chosen from the sources' labels and captions."""
+def pack_corpus(corpus: Path, split: str, device: torch.device, variations: int = 0) -> TrainingSet:
+    sources = labelled_sources(corpus, split)
+    examples = choose_examples(sources)
+    for source, example in list(varied(sources, examples, variations)):
+        examples.append(replace(example, source=len(sources)))
+        sources.append(source)
+    return pack(sources, device, examples)
+
+
+def pack(sources: list[Source], device: torch.device, examples: list[Example]) -> TrainingSet:
     unmirrored = [source.clip for source in sources if not source.mirrored]
     ends = np.cumsum([len(clip) for clip in unmirrored])
     clips = np.stack([ends - [len(clip) for clip in unmirrored], ends], axis=1)
     mirrored = np.array([source.mirrored for source in sources])
     bounds = clips[np.cumsum(~mirrored) - 1] + ends[-1] * mirrored[:, None]
-    features, traits, places = [], [], []
-    for clip in (clip[:] for clip in tqdm(unmirrored, desc="packing")):
-        features.append(torch.from_numpy(humo.encode(clip)).half())
-        traits.append(plan.traits(clip).half())
-        places.append(torch.from_numpy(np.column_stack([clip.pelvis[:, ::2], headings(clip)])).float())
+    features, traits, places = zip(*map(_measured, tqdm(unmirrored, desc="packing")), strict=True)
 
-    examples = examples or choose_examples(sources)
     texts: list[str] = []
     first_text = {}
     for group in dict.fromkeys(example.texts for example in examples):
@@ -109,11 +115,23 @@ def pack(sources: list[Source], device: torch.device, examples: list[Example] | 
         text_ranges=torch.tensor([(first_text[example.texts], len(example.texts)) for example in examples]),
         weights=torch.tensor([example.weight for example in examples]),
         needs_start=torch.tensor([example.needs_start for example in examples]),
+        altered=torch.tensor([example.altered for example in examples]),
         actions=torch.tensor([keys.index(example.action) if example.action else -1 for example in examples]),
         words=words,
         word_ranges=word_ranges,
         sentences=sentences,
         action_keys=keys,
+    )
+
+
+def _measured(clip: Clip) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+    """Its features, traits and places."""
+    clip = clip[:]  # a view, so that the source keeps no cached poses
+    places = np.column_stack([clip.pelvis[:, ::2], headings(clip)])
+    return (
+        torch.from_numpy(humo.encode(clip)).half(),
+        plan.traits(clip).half(),
+        torch.from_numpy(places).float(),
     )
 
 

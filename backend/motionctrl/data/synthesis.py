@@ -102,6 +102,7 @@ WIDENED = {"wave": (1.0, 1.6), "wave_both": (1.0, 1.3), "clap": (1.5, 2.6)}
 GAITS = ("walk_forward", "jog", "walk_forward", "run_forward")
 STOPS = ("walk_stop", "walk_stop", "walk_stop", "run_stop")
 RISES = ("stand_up", "uncrouch")
+ODD_LEADS = 15  # tries at following any other action, whatever pose that ends in
 ARMS = joints(*PARTS["left_arm"], *PARTS["right_arm"])
 RARE = 12  # takes; actions with fewer also come faster and slower
 TRIES = 6  # for each clip wanted
@@ -251,6 +252,7 @@ class Synthesis:
             # A strike comes soon after its clip starts, so the cut must not reach into it.
             return splicing.spliced(ending, action, *((1.1, 1.1, 0.24) if flows else (0.6, 0.2, 0.17)))
 
+        endings = [key for key in self.library if actions()[key].once]
         for key in [k for k in self.library if k == "sit_down" or not k.startswith(("sit_", "steps_"))]:
             action, flows = actions()[key], self._goes_forward(key)
             leads = [*(GAITS if flows else STOPS), *(() if action.follows_on else RISES)]
@@ -262,6 +264,8 @@ class Synthesis:
                     partial(join, flows=flows and lead in GAITS),
                     led_in=True,
                 )
+            for lead in self.chance.choices(endings, k=ODD_LEADS if action.weight >= 0.5 else ODD_LEADS // 3):
+                self._make(key, 1, [lead, key], partial(join, flows=False), led_in=True)
 
     def _goes_forward(self, key: str) -> bool:
         samples = [clips[0][:] for clips in list(self.library[key].values())[:8]]

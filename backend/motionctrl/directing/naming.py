@@ -26,7 +26,7 @@ def name_of(networks: Networks, clip: Clip) -> str:
     """The model's name for the clip's opening."""
     clip = clip[: round(NAMED_FRAMES * clip.fps / MODEL_FPS)].resampled(MODEL_FPS)
     latents = networks.tokenizer.code_vectors(networks.codes(clip)).sum(-2)
-    return write_name(networks.language, latents, plan_of(clip).to(networks.device))
+    return write_name(networks.language, latents, plan_of(clip).to(networks.device), networks.call)
 
 
 def describe(networks: Networks, clip: Clip) -> Description:

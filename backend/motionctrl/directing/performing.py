@@ -78,8 +78,8 @@ def perform(
         _brief(networks, wish, plans),
         codes,
         noise,
+        networks.call,
         given,
-        networks.batcher,
     )
     for step, new in enumerate(decoding):
         decoded.append(new)

@@ -31,9 +31,8 @@ def decoding_rates(networks: Networks) -> dict[str, float]:
         )
         brief = Brief(plan, plan.new_ones(1, PART_COUNT, dtype=torch.bool), sentence, goal)
         lead = plan.new_zeros(0, PART_COUNT, layers, dtype=torch.long)
-        return decode_steps(
-            model, tokenizer, brief, lead, torch.randn(1, STEPS, len(model.latent_mean), device=device)
-        )
+        noise = torch.randn(1, STEPS, len(model.latent_mean), device=device)
+        return decode_steps(model, tokenizer, brief, lead, noise, networks.call)
 
     def by_tokens() -> Iterator[torch.Tensor]:
         cache, token = DynamicCache(), torch.zeros(1, 1, dtype=torch.long, device=device)

@@ -48,7 +48,10 @@ def small_llama(
         eos_token_id=speller.end,
     )
     model = LlamaModel(config)
-    model.set_attn_implementation("eager")  # faster than the fused kernel on so few positions
+    for module in list(model.modules()):
+        for name in dict(module.named_children()):
+            if name.endswith("norm"):  # torch's own is one call, and one kernel
+                setattr(module, name, nn.RMSNorm(width, config.rms_norm_eps))
     return model, speller
 
 

@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 
 import torch
 
+from motionctrl.model.replaying import Tensors
+
 
 @dataclass(eq=False)
 class Waiting:
-    work: tuple[Callable[..., torch.Tensor], tuple[Hashable, ...]]
-    rows: tuple[torch.Tensor, ...]
-    answer: Future[torch.Tensor] = field(default_factory=Future)
+    work: tuple[Callable[..., Tensors], tuple[Hashable, ...], list[torch.Size]]
+    rows: Tensors
+    answer: Future[Tensors] = field(default_factory=Future)
 
 
 class Batcher:
@@ -22,11 +24,9 @@ class Batcher:
         self.device_lock = threading.Lock()
         self.waiting: list[Waiting] = []
 
-    def run(
-        self, function: Callable[..., torch.Tensor], rows: tuple[torch.Tensor, ...], *settings: Hashable
-    ) -> torch.Tensor:
-        """`function(*rows, *settings)`, for a function that treats each row by itself."""
-        own = Waiting((function, settings), rows)
+    def run(self, function: Callable[..., Tensors], rows: Tensors, *settings: Hashable) -> Tensors:
+        """`function(rows, *settings)`, for a function that treats each row by itself."""
+        own = Waiting((function, settings, [tensor.shape[1:] for tensor in rows]), rows)
         self.waiting.append(own)
         with self.device_lock:
             if not own.answer.done():
@@ -34,14 +34,16 @@ class Batcher:
         return own.answer.result()
 
     def _run_together(self, calls: list[Waiting]) -> None:
-        function, settings = calls[0].work
+        function, settings, _ = calls[0].work
         for call in calls:
             self.waiting.remove(call)
         try:
-            merged = function(*map(torch.cat, zip(*(call.rows for call in calls), strict=True)), *settings)
+            rows = tuple(map(torch.cat, zip(*(call.rows for call in calls), strict=True)))
+            merged = function(rows, *settings)
         except Exception as error:
             for call in calls:
                 call.answer.set_exception(error)
             return
-        for call, share in zip(calls, merged.split([len(call.rows[0]) for call in calls]), strict=True):
-            call.answer.set_result(share)
+        sizes = [len(call.rows[0]) for call in calls]
+        for call, *shares in zip(calls, *(output.split(sizes) for output in merged), strict=True):
+            call.answer.set_result(tuple(shares))

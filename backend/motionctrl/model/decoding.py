@@ -4,10 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import torch
-from torch.nn.functional import pad
-from transformers import DynamicCache
 
-from motionctrl.model.batching import Batcher
+from motionctrl.model.calling import Caller
 from motionctrl.model.language import POSITIONS, Brief, LanguageModel, naming_steps
 from motionctrl.model.plan import frames_of
 from motionctrl.model.prq import Tokenizer
@@ -34,8 +32,8 @@ def decode_steps(
     brief: Brief,
     lead: torch.Tensor,
     noise: torch.Tensor,
+    call: Caller,
     given: Given | None = None,
-    batcher: Batcher | None = None,
 ) -> Iterator[torch.Tensor]:
     """Yield each step's (takes, 5, layers) codes.
 
@@ -58,57 +56,48 @@ def decode_steps(
     past = vectors(lead).expand(takes, -1, -1)
     inputs = list(embed_past(past[:, :-1]).unbind(1))
     previous = past[:, -1] if len(lead) else noise.new_zeros(takes, size)
-    cache = DynamicCache()
+    memory, remembered = model.empty_memory(takes), 0
     for step in range(steps):
         inputs.append(embed_past(previous, known=bool(step or len(lead))) + asked[:, step])
         if len(inputs) > POSITIONS:
-            inputs, cache = inputs[-KEPT_POSITIONS:], DynamicCache()
-        window = torch.stack(inputs[cache.get_seq_length() :], dim=1)
-        if batcher:
-            last = owner.new_full((takes,), len(inputs) - 1)
-            rows = (pad(window, (0, 0, 0, POSITIONS - len(inputs))), last, previous, noise[:, step])
-            codes = batcher.run(_draw_from_window, rows, model, tokenizer)
-        else:
-            codes = _draw(model(window, cache=cache)[:, -1], previous, noise[:, step], model, tokenizer)
+            inputs, remembered = inputs[-KEPT_POSITIONS:], 0
+        unread = torch.stack(inputs[remembered:], dim=1), owner.new_full((takes,), remembered)
+        codes, memory = call(_draw, (*unread, memory, previous, noise[:, step]), model, tokenizer)
         if given:
             codes = torch.where(given.parts[:, None], given.codes[step], codes)
-        previous = vectors(codes)
+        previous, remembered = vectors(codes), len(inputs)
         yield codes
 
 
 def _draw(
-    hidden: torch.Tensor,
+    unread: torch.Tensor,
+    start: torch.Tensor,
+    memory: torch.Tensor,
     previous: torch.Tensor,
     noise: torch.Tensor,
     model: LanguageModel,
     tokenizer: Tokenizer,
-) -> torch.Tensor:
-    drawn = model.head.sample(hidden, previous, TEMPERATURE * noise, FLOW_STEPS)
-    return tokenizer.quantize(model.to_latents(drawn))
+) -> tuple[torch.Tensor, torch.Tensor]:
+    drawn = model.head.sample(model.read_on(unread, start, memory), previous, TEMPERATURE * noise, FLOW_STEPS)
+    return tokenizer.quantize(model.to_latents(drawn)), memory
 
 
-def _draw_from_window(
-    window: torch.Tensor,
-    last: torch.Tensor,
-    previous: torch.Tensor,
-    noise: torch.Tensor,
-    model: LanguageModel,
-    tokenizer: Tokenizer,
-) -> torch.Tensor:
-    """With no cache, rows that are at different steps can share one pass."""
-    hidden = model(window).take_along_dim(last[:, None, None], dim=1)[:, 0]
-    return _draw(hidden, previous, noise, model, tokenizer)
-
-
-def write_name(model: LanguageModel, latents: torch.Tensor, plan: torch.Tensor) -> str:
+def write_name(model: LanguageModel, latents: torch.Tensor, plan: torch.Tensor, call: Caller) -> str:
     """The words that the model writes after reading a clip's (steps, 5, latent) vectors and its plan."""
     seen = model.standardize(latents[naming_steps(frames_of(plan)).clamp(max=len(latents) - 1)])
-    cache, words = DynamicCache(), [model.speller.start]
-    model(model.embed_clip(seen, plan), cache=cache)
-    while len(words) <= MAX_NAME_WORDS:
-        hidden = model(model.embed_words(torch.tensor([words[-1:]], device=plan.device)), cache=cache)
-        word = int(model.word_logits(hidden[0, -1]).argmax())
-        if word == model.speller.end:
+    word = torch.full((1, 1), model.speller.start, device=plan.device)
+    unread = torch.cat([model.embed_clip(seen, plan), model.embed_words(word)], dim=1)
+    memory, start, words = model.empty_memory(1), word.new_zeros(1), []
+    for _ in range(MAX_NAME_WORDS):
+        word, memory = call(_next_word, (unread, start, memory), model)
+        if (number := int(word)) == model.speller.end:
             break
-        words.append(word)
-    return model.speller.decode(words[1:])
+        words.append(number)
+        unread, start = model.embed_words(word).float(), start + unread.shape[1]
+    return model.speller.decode(words)
+
+
+def _next_word(
+    unread: torch.Tensor, start: torch.Tensor, memory: torch.Tensor, model: LanguageModel
+) -> tuple[torch.Tensor, torch.Tensor]:
+    return model.word_logits(model.read_on(unread, start, memory)).argmax(-1, keepdim=True), memory

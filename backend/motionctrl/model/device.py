@@ -1,5 +1,7 @@
 """Where the networks run."""
 
+from functools import cache
+
 import torch
 
 from motionctrl.core.errors import MotionCtrlError
@@ -14,6 +16,7 @@ def pick_device(name: str | None = None) -> torch.device:
     return torch.device(name or available[0])
 
 
+@cache
 def has_fast_bfloat16(device: torch.device) -> bool:
     """CPUs without the instructions emulate bfloat16, far slower than float32."""
     if device.type == "cuda":
@@ -23,3 +26,10 @@ def has_fast_bfloat16(device: torch.device) -> bool:
 
 def autocast(device: torch.device) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=has_fast_bfloat16(device))
+
+
+@cache
+@torch.inference_mode(False)
+def constant_on(device: torch.device, constant: torch.Tensor) -> torch.Tensor:
+    """Copied once, because a CUDA graph cannot copy from the host."""
+    return constant.to(device)

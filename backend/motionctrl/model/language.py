@@ -7,13 +7,16 @@ a picture, can stand in the same sequence.
 
 import math
 from dataclasses import dataclass, fields
+from functools import cached_property
 
 import torch
 from torch import nn
-from transformers import Cache
+from transformers import Cache, DynamicCache
 
 from motionctrl.model.backbones import pretrained, small_llama
+from motionctrl.model.device import constant_on
 from motionctrl.model.layers import ResidualBlock, waves, zero_linear
+from motionctrl.model.memory import RowCache
 from motionctrl.model.parts import PART_COUNT
 from motionctrl.model.plan import (
     KNOTS,
@@ -31,7 +34,7 @@ from motionctrl.model.stored import StoredModel
 from motionctrl.model.text import TEXT_WIDTH
 
 POSITIONS = 32  # that the backbone sees at once
-PLAN_MOMENTS = (2, 10)  # frames after a step's start at which it reads the plan
+PLAN_MOMENTS = torch.tensor([2, 10])  # frames after a step's start at which it reads the plan
 WAVES = 5
 NAMING_STEPS = 7  # of a clip, that the model reads before it names the clip
 SMALLEST_SPREAD = 0.03
@@ -165,7 +168,7 @@ class LanguageModel(StoredModel):
         )
 
         frames = frames_of(brief.plan)[owner]
-        moments = (step[..., None] * STEP_FRAMES + step.new_tensor(PLAN_MOMENTS)) / frames[..., None]
+        moments = (step[..., None] * STEP_FRAMES + constant_on(step.device, PLAN_MOMENTS)) / frames[..., None]
         local = (knot_weights(moments) @ rows[owner, :KNOTS]).flatten(-2)
         left = ((frames - step * STEP_FRAMES) / 40).clamp(max=1)
         timing = torch.cat([waves(moments[..., 0], WAVES), waves(left, WAVES)], dim=-1)
@@ -190,20 +193,40 @@ class LanguageModel(StoredModel):
         return (hidden.to(weight.dtype) @ weight.T).float()
 
     def forward(
-        self, embeddings: torch.Tensor, mask: torch.Tensor | None = None, cache: Cache | None = None
+        self,
+        embeddings: torch.Tensor,
+        mask: torch.Tensor | None = None,
+        cache: Cache | None = None,
+        positions: torch.Tensor | None = None,
     ) -> torch.Tensor:
+        """`mask` is (rows, positions, seen): which positions each one sees. With none, it is causal."""
         dtype = self.backbone.get_input_embeddings().get_parameter("weight").dtype
-        if (
-            cache is not None and embeddings.shape[1] == 1
-        ):  # it sees everything; saying so skips mask-building
-            mask = embeddings.new_zeros(len(embeddings), 1, 1, cache.get_seq_length() + 1)
         output = self.backbone.base_model(
             inputs_embeds=embeddings.to(dtype),
-            attention_mask=None if mask is None else mask.to(dtype),
+            attention_mask=None if mask is None else torch.where(mask[:, None], 0.0, -1e4).to(dtype),
+            position_ids=positions,
             cache=cache,
             use_cache=cache is not None,
         )
         return output.last_hidden_state.float()
+
+    def read_on(self, embeddings: torch.Tensor, start: torch.Tensor, memory: torch.Tensor) -> torch.Tensor:
+        """The last hidden state, for embeddings that follow the first `start` positions in each row's `memory`."""
+        slots = torch.arange(POSITIONS, device=start.device)
+        positions = start[:, None] + slots[: embeddings.shape[1]]
+        return self(embeddings, slots <= positions[..., None], RowCache(memory, positions), positions)[:, -1]
+
+    def empty_memory(self, rows: int) -> torch.Tensor:
+        return self._one_position.new_zeros(
+            rows, *self._one_position.shape[1:-2], POSITIONS, self._one_position.shape[-1]
+        )
+
+    @cached_property
+    @torch.no_grad()
+    def _one_position(self) -> torch.Tensor:
+        """The keys and values of one position, for their shape, which each backbone has its own way of giving."""
+        self(self.past.bias[None, None], cache=(cache := DynamicCache()))
+        return torch.stack([torch.stack(layer[:2], 1) for layer in cache], 1)
 
 
 def naming_steps(frames: torch.Tensor) -> torch.Tensor:

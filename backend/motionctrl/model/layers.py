@@ -14,7 +14,7 @@ def zero_linear(inputs: int, outputs: int) -> nn.Linear:
 
 def waves(values: torch.Tensor, count: int) -> torch.Tensor:
     """(...) numbers in 0..1 as (..., 2 * count) sines and cosines of rising frequency."""
-    angles = values[..., None] * torch.pi * 2 ** torch.arange(count, device=values.device) / 2
+    angles = values[..., None] * (torch.pi / 2 * torch.arange(count, device=values.device).exp2())
     return torch.cat([angles.sin(), angles.cos()], dim=-1)
 
 

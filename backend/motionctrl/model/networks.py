@@ -9,7 +9,8 @@ import torch
 
 from motionctrl.core.clip import Clip
 from motionctrl.model import humo
-from motionctrl.model.batching import Batcher
+from motionctrl.model.calling import Caller
+from motionctrl.model.device import has_fast_bfloat16
 from motionctrl.model.language import LanguageModel
 from motionctrl.model.phrases import Familiarity, Phrases
 from motionctrl.model.planner import Planner
@@ -32,14 +33,18 @@ class Reading:
 class Networks:
     def __init__(self, folder: Path, device: torch.device) -> None:
         self.device = device
-        self.batcher: Batcher | None = None  # set where several threads make requests
+        self.call = Caller(device)
         self.tokenizer = Tokenizer.load(folder).to(device)
         self.planner = Planner.load(folder).to(device)
         self.language = LanguageModel.load(folder).to(device)
         self.phrases = Phrases.load(folder).to(device)
         for layer in (*self.language.modules(), *self.planner.modules()):
-            if type(layer) is torch.nn.Linear:  # column-major weights multiply a few rows faster
-                layer.weight.data = layer.weight.data.T.contiguous().T
+            if type(layer) is torch.nn.Linear and device.type == "cpu":
+                layer.weight.data = layer.weight.data.T.contiguous().T  # it multiplies a few rows faster so
+        if device.type == "cuda" and has_fast_bfloat16(device):
+            for parameter in self.language.backbone.parameters():
+                if parameter.dtype == torch.float32:
+                    parameter.data = parameter.data.bfloat16()
         self.text = TextEncoder(device)
         self.read = lru_cache(maxsize=1024)(self._read)
 
@@ -55,10 +60,8 @@ class Networks:
     def sample_plans(
         self, noise: torch.Tensor, prompt: torch.Tensor, pins: torch.Tensor, guidance: float, steps: int
     ) -> torch.Tensor:
-        if self.batcher is None:
-            return self.planner.sample(noise, prompt, pins, guidance, steps)
         rows = (noise, prompt.expand(len(noise), -1), pins.expand(len(noise), -1))
-        return self.batcher.run(self.planner.sample, rows, guidance, steps)
+        return self.call(_sample_plans, rows, self.planner, guidance, steps)[0]
 
     def tensor(self, values: np.ndarray | torch.Tensor | list) -> torch.Tensor:
         return torch.as_tensor(values, dtype=torch.float32).to(self.device)
@@ -74,3 +77,14 @@ class Networks:
     def features(self, codes: torch.Tensor) -> np.ndarray:
         """(takes, frames, 263) from (takes, steps, 5, layers)."""
         return self.tokenizer.detokenize(codes).cpu().numpy()
+
+
+def _sample_plans(
+    noise: torch.Tensor,
+    prompt: torch.Tensor,
+    pins: torch.Tensor,
+    planner: Planner,
+    guidance: float,
+    steps: int,
+) -> tuple[torch.Tensor]:
+    return (planner.sample(noise, prompt, pins, guidance, steps),)

@@ -14,6 +14,7 @@ from motionctrl.core.parts import ARMS, LEGS
 from motionctrl.core.placement import headings
 from motionctrl.core.signals import smooth, steps
 from motionctrl.core.skeleton import JOINT, other_side
+from motionctrl.model.device import constant_on
 from motionctrl.model.parts import PARTS
 
 SIDES = ("left", "right")
@@ -190,7 +191,7 @@ def gait_of(plans: torch.Tensor) -> torch.Tensor:
 
 def traits_of(parts: torch.Tensor) -> torch.Tensor:
     """From (..., 5) flags of parts, the (..., 47) flags of the traits that no other part shares."""
-    return (~parts).float() @ OWNERS.to(parts.device).float() == 0
+    return (~parts).float() @ constant_on(parts.device, OWNERS).float() == 0
 
 
 def refresh_hand_gap(rows: torch.Tensor) -> None:

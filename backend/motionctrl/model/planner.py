@@ -111,10 +111,9 @@ class Planner(StoredModel):
         pins = pins.expand(count, -1).repeat(2, 1)
         # Guidance would inflate a half turn, so turning is left as the prompt alone has it.
         strength = torch.full_like(self.mean, guidance)
-        rows_of(strength)[:, TRAIT["turn_x"]] = 1
+        rows_of(strength)[:, TRAIT["turn_x"]].fill_(1)
         # Small steps first: that is where the plan's character is decided.
-        times = (torch.linspace(0, 1, steps + 1) ** 1.6).tolist()
-        for time, later in pairwise(times):
+        for time, later in pairwise((step / steps) ** 1.6 for step in range(steps + 1)):
             copies = 2 if time < GUIDED_UNTIL and guidance != 1 else 1
             rows = copies * count
             guesses = self(

@@ -17,7 +17,7 @@ ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 FILES = ["config.json", "tokenizer.json", "model.safetensors"]
 TEXT_WIDTH = 384
 MAX_TOKENS = 128
-TEXT_BATCH = 128
+TEXT_BATCH = 256
 
 
 def encoder_folder() -> Path:

@@ -28,12 +28,12 @@ from motionctrl.training.loop import Run, Stage
 from motionctrl.training.planner import mean_plan
 from motionctrl.training.windows import Windows, WindowSampler
 
-CAPTIONED_SHARE = 0.7
+CAPTIONED_SHARE = 0.75
 LEAD_STEPS = 5  # at most, of motion from before a window
 HISTORY_NOISE, HISTORY_DROPOUT, PLAN_NOISE = 0.5, 0.2, 0.35  # at most; each window draws its own
 FLOW_DRAWS = 2
 ROWS_A_NAME = 3  # a batch has a window to name for every so many rows of motion
-ENCODING_FRAMES = 4096
+ENCODING_FRAMES = 48  # at once, for each row of the batch
 
 
 class LanguageStage(Stage):
@@ -42,7 +42,7 @@ class LanguageStage(Stage):
 
     def __init__(self, train: TrainingSet, val: TrainingSet, tokenizer: Tokenizer, run: Run) -> None:
         super().__init__()
-        self.run = run
+        self.run, self.replays = run, not run.backbone
         names = {key: (action.name, swap_sides(action.name)) for key, action in actions().items()}
         vocabulary = (
             "<start>",
@@ -137,7 +137,7 @@ class LanguageStage(Stage):
                 + model.embed_brief(self._brief(sampler, windows), owner, step) * (step >= 0)[..., None]
             )
         wanted = (~given).repeat_interleave(target.shape[-1] // PART_COUNT, dim=-1)
-        mask = torch.where((owner[:, :, None] == owner[:, None]).tril()[:, None], 0.0, -1e4)
+        mask = (owner[:, :, None] == owner[:, None]).tril()
         return self.predict(embeddings.float(), mask, previous, target, wanted)
 
     def _brief(self, sampler: WindowSampler, windows: Windows) -> Brief:
@@ -184,11 +184,13 @@ class LanguageStage(Stage):
         windows = sampler.draw(1 + self.run.rows // ROWS_A_NAME, 1.0, named=True)
         flipped = sampler.flip(windows)
         words = names[sampler.data.actions[windows.examples], flipped.long()]
-        words = words[:, (words >= 0).any(0)]
         frames = windows.starts[:, None] + naming_steps(windows.lengths) * STEP_FRAMES
         with self.run.autocast():
             seen = self.model.embed_clip(self.model.standardize(latents[frames]), sampler.plans(windows))
-            hidden = self.model(torch.cat([seen, self.model.embed_words(words[:, :-1].clamp(min=0))], dim=1))
+            read = torch.cat([seen, self.model.embed_words(words[:, :-1].clamp(min=0))], dim=1)
+            hidden = self.model(
+                read, words.new_ones(1, read.shape[1], read.shape[1], dtype=torch.bool).tril()
+            )
             logits = self.model.word_logits(hidden[:, NAMING_STEPS:])
         return functional.cross_entropy(logits.flatten(0, 1), words[:, 1:].flatten(), ignore_index=-1)
 
@@ -208,19 +210,19 @@ def _word_vectors(model: LanguageModel) -> torch.Tensor:
 @torch.no_grad()
 def _latents(data: TrainingSet, tokenizer: Tokenizer, run: Run) -> torch.Tensor:
     """(2 * frames, 5, latent): for every frame, the vectors of a step that starts there."""
-    margin = 3 * STEP_FRAMES
+    margin, at_once = 3 * STEP_FRAMES, ENCODING_FRAMES * run.rows
     # Clips lie end to end with their ends held, so that no step sees another clip.
     spans = [torch.arange(a - margin, z + margin).clamp(a, z - 1) for a, z in data.clips.tolist()]
     inside = torch.cat(
         [functional.pad(torch.ones(len(span) - 2 * margin), (margin, margin)) for span in spans]
     ).bool()
-    index = functional.pad(torch.cat(spans), (margin, margin + ENCODING_FRAMES))
-    phases = torch.arange(STEP_FRAMES)[:, None] + torch.arange(ENCODING_FRAMES + 2 * margin - STEP_FRAMES)
+    index = functional.pad(torch.cat(spans), (margin, margin + at_once)).to(run.device)
+    phases = torch.arange(at_once + 2 * margin - 1, device=run.device).unfold(0, STEP_FRAMES, 1).T
     halves: list[list[torch.Tensor]] = [[], []]
-    for start in tqdm(range(0, len(inside), ENCODING_FRAMES), desc="tokenizing"):
+    for start in tqdm(range(0, len(inside), at_once), desc="tokenizing"):
         features = data.features[index[start + phases]].float()
         for half, version in zip(halves, (features, humo.mirror(features)), strict=True):
             with run.autocast():
                 steps = tokenizer.encode_parts(tokenizer.split(version))
-            half.append(steps.transpose(0, 1).flatten(0, 1)[margin : margin + ENCODING_FRAMES].half())
+            half.append(steps.transpose(0, 1).flatten(0, 1)[margin : margin + at_once].half())
     return torch.cat([torch.cat(half)[: len(inside)][inside] for half in halves])

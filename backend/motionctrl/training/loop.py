@@ -17,10 +17,10 @@ from tqdm import tqdm
 
 from motionctrl.core.errors import MotionCtrlError
 from motionctrl.core.files import replacing
-from motionctrl.model.device import autocast, has_fast_bfloat16
+from motionctrl.model.device import autocast
 from motionctrl.model.stored import StoredModel
 from motionctrl.training.curves import plot_curves
-from motionctrl.training.muon import Muon
+from motionctrl.training.stepping import Stepper
 
 WARMUP_STEPS = 60
 DECAY_SHARE = 0.6  # of the run, over which the learning rate falls to nothing
@@ -36,7 +36,8 @@ class Run:
     device: torch.device
     seed: int = 0
     compile: bool = False
-    rows: int = 88  # of the language model's batch, in each process; windows are packed into them end to end
+    rows: int = 88  # the size of each process's batch
+    variations: int = 0
     backbone: str | None = None
     four_bit: bool = False
 
@@ -58,6 +59,7 @@ class Stage(nn.Module):
     model: StoredModel
     learning_rate: float
     weight_decay: float
+    replays = False  # whether its steps are all alike and never wait for the device, as a CUDA graph needs
 
     def losses(self, progress: float) -> dict[str, torch.Tensor]:
         """The named losses of one random batch; `progress` runs from 0 to 1."""
@@ -101,9 +103,13 @@ def train(stage: Stage, run: Run) -> None:
         else:
             stage.start_from(run.folder)
     stage.to(run.device)
-    optimizers = _optimizers(stage, run)
-    history = _resume(checkpoint, stage, optimizers) if checkpoint.exists() else []
-    shared = accelerator.prepare_model(stage)  # it averages the processes' gradients
+    stepper = Stepper(
+        accelerator.prepare_model(stage),  # it averages the processes' gradients
+        stage.weight_decay,
+        run.device,
+        replays=stage.replays and run.device.type == "cuda" and accelerator.num_processes == 1,
+    )
+    history = _resume(checkpoint, stage, stepper.optimizers) if checkpoint.exists() else []
     step, seconds = (int(history[-1]["step"]), history[-1]["seconds"]) if history else (0, 0.0)
     torch.manual_seed((run.seed + step) * accelerator.num_processes + accelerator.process_index)
     budget = run.minutes * 60
@@ -122,7 +128,7 @@ def train(stage: Stage, run: Run) -> None:
             while seconds < pause:
                 began, step, progress = time.monotonic(), step + 1, seconds / budget
                 rate = stage.learning_rate * min(step / WARMUP_STEPS, 1, (1 - progress) / DECAY_SHARE)
-                for name, value in _take_step(shared, optimizers, rate, progress).items():
+                for name, value in stepper.step(rate, progress).items():
                     recent[name].append(value)
                 # All processes keep one clock, so that they take the same steps at the same rates.
                 took = torch.tensor(time.monotonic() - began, device=run.device)
@@ -134,37 +140,10 @@ def train(stage: Stage, run: Run) -> None:
                 means = {name: sum(values) / len(values) for name, values in recent.items()}
                 history.append({"step": step, "seconds": seconds, **means, **scores})
                 bar.set_postfix({"step": step, **scores})
-                _save(checkpoint, stage, optimizers, history)
+                _save(checkpoint, stage, stepper.optimizers, history)
                 stage.model.save(run.folder)
                 plot_curves(history, run.folder / f"{stage.model.name}.png")
             accelerator.wait_for_everyone()
-
-
-def _optimizers(stage: Stage, run: Run) -> list[torch.optim.Optimizer]:
-    def is_matrix(parameter: torch.Tensor) -> bool:
-        return parameter.ndim == 2 and min(parameter.shape) >= 64
-
-    parameters = list(stage.parameters())
-    dtype = torch.bfloat16 if has_fast_bfloat16(run.device) else torch.float32
-    others = [parameter for parameter in parameters if not is_matrix(parameter)]
-    return [
-        Muon(filter(is_matrix, parameters), stage.weight_decay, dtype),
-        torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0.0, fused=True),
-    ]
-
-
-def _take_step(
-    stage: nn.Module, optimizers: list[torch.optim.Optimizer], rate: float, progress: float
-) -> dict[str, float]:
-    losses = stage(progress)
-    stage.zero_grad()
-    torch.stack(list(losses.values())).sum().backward()
-    nn.utils.clip_grad_norm_(stage.parameters(), 1.0, error_if_nonfinite=True)
-    for optimizer in optimizers:
-        for group in optimizer.param_groups:
-            group["lr"] = rate
-        optimizer.step()
-    return {name: loss.item() for name, loss in losses.items()}
 
 
 def _save(path: Path, stage: Stage, optimizers: list[torch.optim.Optimizer], history: list[dict]) -> None:

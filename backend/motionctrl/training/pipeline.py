@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from motionctrl.core.errors import MotionCtrlError
-from motionctrl.data.packing import TrainingSet, labelled_sources, pack
+from motionctrl.data.packing import TrainingSet, pack_corpus
 from motionctrl.model.prq import Tokenizer
 from motionctrl.model.stored import SHIPPED_WEIGHTS
 from motionctrl.training.evaluator import EvaluatorStage
@@ -36,7 +36,7 @@ def _training_sets(corpus: Path, run: Run) -> tuple[TrainingSet, TrainingSet]:
         path = run.folder / f"{split}.set"
         with run.accelerator.main_process_first():
             if not path.exists():
-                pack(labelled_sources(corpus, split), run.device).save(path)
+                pack_corpus(corpus, split, run.device, run.variations * (split == "train")).save(path)
         return TrainingSet.load(path, run.device)
 
     return packed("train"), packed("val")

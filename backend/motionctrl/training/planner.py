@@ -14,18 +14,19 @@ PROMPT_DROPOUT = 0.1
 SENTENCE_NOISE, WORD_NOISE = 0.45, 0.12  # so that unseen wordings land near seen ones
 MATCHED = 640  # windows a batch that the matcher tells apart
 LENGTH_WEIGHT = 4.0
+PLANS_A_ROW = 16
 
 
 class PlannerStage(Stage):
     learning_rate = 3e-3
     weight_decay = 0.03
-    batch = 1536
+    replays = True
 
     def __init__(self, train: TrainingSet, val: TrainingSet, run: Run) -> None:
         super().__init__()
-        self.run = run
+        self.run, self.batch = run, PLANS_A_ROW * run.rows
         self.model: Planner = Planner(PlannerSettings())
-        self.train_windows, self.val_windows = WindowSampler(train), WindowSampler(val)
+        self.train_windows, self.val_windows = WindowSampler(train, with_altered=False), WindowSampler(val)
         mean = mean_plan(self.train_windows).cpu()
         self.model.mean.copy_(mean)
         self.model.state_mean[3 : plan.POSE_COUNT] = plan.rows_of(mean)[0, 3 : plan.POSE_COUNT]
@@ -38,9 +39,11 @@ class PlannerStage(Stage):
 
     def _losses(self, sampler: WindowSampler, noise: float) -> dict[str, torch.Tensor]:
         data, model = sampler.data, self.model
-        windows = sampler.draw(self.batch, CAPTIONED_SHARE)
+        # The prompted windows come first, so that every batch has the same shapes.
+        captioned = torch.arange(self.batch, device=sampler.device) < CAPTIONED_SHARE * self.batch
+        windows = sampler.draw(self.batch, captioned)
         plans, free = sampler.plans(windows), ~windows.captioned
-        prompted = windows.captioned & ~sampler.chance(self.batch, PROMPT_DROPOUT)
+        prompted = slice(round(self.batch * CAPTIONED_SHARE * (1 - PROMPT_DROPOUT)))
         needs_start = data.needs_start[windows.examples] & windows.captioned
 
         def sometimes(with_caption: float, without: float) -> torch.Tensor:
@@ -62,7 +65,7 @@ class PlannerStage(Stage):
             ),
         ]
 
-        words, mask = (tensor[prompted] for tensor in sampler.words(windows))
+        words, mask = sampler.words(windows.texts[prompted])
         sentence = data.sentences[windows.texts[prompted]].float()
         strength = noise * torch.rand(len(sentence), 1, device=sentence.device) * 2
         sentence = sentence + SENTENCE_NOISE * strength * torch.randn_like(sentence)
@@ -73,7 +76,7 @@ class PlannerStage(Stage):
         clean = plans - model.mean
         with self.run.autocast():
             read = model.read_prompt(words, mask, sentence).float()
-            prompts = read.new_zeros(self.batch, read.shape[1]).index_put((prompted,), read)
+            prompts = functional.pad(read, (0, 0, 0, self.batch - len(read)))
             guess = model(
                 torch.lerp(torch.randn_like(clean), clean, time[:, None]), time, prompts, torch.cat(pins, 1)
             )

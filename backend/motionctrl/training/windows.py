@@ -25,21 +25,22 @@ class Windows:
 
 
 class WindowSampler:
-    def __init__(self, data: TrainingSet) -> None:
+    def __init__(self, data: TrainingSet, with_altered: bool = True) -> None:
         self.data = data
         self.device = data.traits.device
         self.frame_count = len(data.features)
-        self.example_odds = _cumulative(data.weights)
-        self.named_odds = _cumulative(data.weights * (data.actions >= 0))
+        weights = data.weights * (~data.altered | with_altered)
+        self.example_odds = _cumulative(weights)
+        self.named_odds = _cumulative(weights * (data.actions >= 0))
         self.clip_odds = _cumulative(data.clips[: data.real_clips].diff().flatten().float() ** 0.85)
 
-    def chance(self, count: int, probability: float) -> torch.Tensor:
+    def chance(self, count: int, probability: float | torch.Tensor) -> torch.Tensor:
         return torch.rand(count, device=self.device) < probability
 
     def below(self, limits: torch.Tensor) -> torch.Tensor:
         return (torch.rand(limits.shape, device=self.device) * limits).long()
 
-    def draw(self, count: int, captioned_share: float, named: bool = False) -> Windows:
+    def draw(self, count: int, captioned_share: float | torch.Tensor, named: bool = False) -> Windows:
         """Captioned examples by their weights, mixed with stretches of real motion from anywhere."""
         data = self.data
         examples = self._pick(self.named_odds if named else self.example_odds, count)
@@ -78,8 +79,8 @@ class WindowSampler:
     def plans(self, windows: Windows) -> torch.Tensor:
         return plan.measure_plans(self.data.traits, windows.starts, windows.lengths)
 
-    def words(self, windows: Windows) -> tuple[torch.Tensor, torch.Tensor]:
-        first, count = self.data.word_ranges[windows.texts].T
+    def words(self, texts: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        first, count = self.data.word_ranges[texts].T
         index = torch.arange(KEPT_WORDS, device=self.device)
         mask = index < count[:, None]
         return self.data.words[first[:, None] + index * mask], mask

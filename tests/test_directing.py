@@ -32,6 +32,8 @@ def biggest_jump(clip):
         ("He runs forward and crouches. After that, he bows.", ["He runs forward", "crouches", "he bows"]),
         ("Before sitting down, she waves", ["she waves", "sitting down"]),
         ("bows after clapping", ["clapping", "bows"]),
+        ("jogs and finishes by sitting down", ["jogs", "sitting down"]),
+        ("Spin, end with a bow", ["Spin", "a bow"]),
         ("1. crouch\n2. jump", ["crouch", "jump"]),
         ("walks forward and looks around", None),
         ("bends down and picks up a box", None),

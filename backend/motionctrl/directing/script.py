@@ -14,6 +14,7 @@ _SURE_BREAK = _pattern(
     r"[\n;→]|-{1,2}>"
     r"|(?:(?<!now )\band |(?<!and )\b)(?:then|after that|after which|afterwards?"
     r"|following that|finally|lastly|followed by)\b"
+    r"|(?:\band|,) (?=(?:ends?|finish(?:es)?) (?:by|with)\b)"
     r"|\b(?:next|later)(?=,| s?he\b| they\b)"
     r"|\bbefore(?= (?:\w+ly )?\w+ing\b| s?he\b| they\b)"
 )

@@ -25,7 +25,8 @@ SHORTEST_REST = 10  # frames
 STANCE_FRAMES = 14
 AT_REST, RUNNING = 0.4, 2.0  # m/s
 SAME_LEVEL, ANOTHER_STANCE = 1.6, 0.7  # differences in the plan's units
-TAKES = 4  # decoded side by side, which costs little more than one
+PEAK_GAIN = 0.5  # the language model falls short of brief peaks, such as a fist's reach, so it aims higher
+TAKES = 4  # decoded side by side where one can miss: a pose to meet, or the peak of a single action
 
 # Changes a stretch's (takes, PLAN_WIDTH) plans before they are played.
 Steering = Callable[[torch.Tensor], torch.Tensor]
@@ -43,7 +44,7 @@ def act(
         return (yield from _from_its_stance(networks, wish, chance))
     done: list[Stretch] = []
     pieces = _pieces(networks, wish, chance)
-    past = wish.past
+    past, once = wish.past, is_done_once(networks, wish.prompt)
     for number, (frames, rests) in enumerate(pieces):
         last = number == len(pieces) - 1
         piece = replace(wish, frames=frames, past=past, future=wish.future if last else None)
@@ -53,8 +54,10 @@ def act(
             piece = replace(piece, travel=_travel(past, wish.future, share))
         planned = _resting(piece) if rests else piece
         plans = draw_plans(networks, planned, chance)
-        plans = plans[:TAKES] if piece.future else plans[:1].repeat(TAKES, 1)
+        plans = plans[:TAKES] if piece.future else plans[:1].repeat(TAKES if once or wish.parts else 1, 1)
         plans[:, -1] = plans[0, -1].clone()
+        if once and not rests:
+            plan.heighten_peaks(plan.rows_of(plans), PEAK_GAIN)
         plans = with_parts(networks, plans, piece, chance)
         piece = replace(piece, prompt=planned.prompt)
         done.append((yield from perform(networks, piece, steering(plans) if steering else plans, chance)))

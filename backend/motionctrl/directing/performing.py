@@ -1,5 +1,6 @@
 """Playing one plan: decoding it, meeting the motion before and after, and cleaning up."""
 
+import time
 from collections.abc import Generator
 from dataclasses import dataclass
 
@@ -26,7 +27,7 @@ from motionctrl.model.text import TEXT_WIDTH
 
 LEAD_FRAMES = LEAD_STEPS * STEP_FRAMES
 OVERLAP = 2  # frames of a future that the new motion is matched to
-PREVIEW_STEPS = 8
+PREVIEW_SECONDS = 0.2  # of work between previews; the first comes as soon as it can
 START_FADE, END_FADE = 0.5, 1.0  # s over which a miss at a seam is spread
 PEAK_WEIGHT, MEETING_WEIGHT = 2.0, 15.0  # in choosing a take
 TURN_SLACK, MOST_TURN = np.radians(4), np.radians(90)
@@ -81,12 +82,13 @@ def perform(
         networks.call,
         given,
     )
-    for step, new in enumerate(decoding):
+    due = 0.0
+    for new in decoding:
         decoded.append(new)
         settled = (len(decoded) - networks.tokenizer.lookahead) * STEP_FRAMES
-        if step % PREVIEW_STEPS == networks.tokenizer.lookahead + 1 and settled < end:
+        if shown + STEP_FRAMES < settled < end and time.monotonic() > due:
             yield _placed(networks.features(torch.stack(decoded, 1)[:1])[0], past)[shown:settled]
-            shown = settled
+            shown, due = settled, time.monotonic() + PREVIEW_SECONDS
 
     features = networks.features(torch.stack(decoded, 1))[:, : end + overlap]
     takes = [_placed(take, past) for take in features]

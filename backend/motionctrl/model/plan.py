@@ -203,6 +203,13 @@ def refresh_hand_gap(rows: torch.Tensor) -> None:
     )
 
 
+def heighten_peaks(rows: torch.Tensor, gain: float) -> None:
+    """Move the extremes of (..., 10, 47) rows out, by a share of how far they lie beyond the knots."""
+    knots, highest, lowest = rows[..., :KNOTS, :], rows[..., HIGHEST, :], rows[..., LOWEST, :]
+    highest += gain * (highest - knots.amax(-2)).clamp(min=0)
+    lowest += gain * (lowest - knots.amin(-2)).clamp(max=0)
+
+
 def plan_of(clip: Clip) -> torch.Tensor:
     """(1, PLAN_WIDTH)."""
     return measure_plans(traits(clip), torch.tensor([0]), torch.tensor([len(clip)]))

@@ -80,11 +80,20 @@ def aim_camera(clip: Clip, chance: np.random.Generator) -> None:
 
 
 def render(options: argparse.Namespace) -> None:
-    """Film the middle three seconds of randomly drawn clips, and save each one's motion beside it. Resumes."""
+    """Film the middle three seconds of randomly drawn clips."""
     chance, takes = np.random.default_rng(0), read_corpus(options.corpus, options.split)
     clips = (takes[index].read() for index in chance.permutation(len(takes)))
     middles = (clip[(len(clip) - FRAMES) // 2 :][:FRAMES] for clip in clips if len(clip) >= FRAMES)
-    options.folder.mkdir(parents=True, exist_ok=True)
+    film(
+        {f"{n:02}": clip for n, clip in zip(range(options.clips), middles, strict=False)},
+        options.folder,
+        chance,
+    )
+
+
+def film(clips: dict[str, Clip], folder: Path, chance: np.random.Generator) -> None:
+    """A video of each clip, with its motion beside it. It resumes, and ends the process."""
+    folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         surface = mannequin()
         import bpy
@@ -96,11 +105,11 @@ def render(options: argparse.Namespace) -> None:
         scene.render.image_settings.file_format, scene.render.filepath = "BMP", f"{scratch}/frame.bmp"
         vertex, joint = np.nonzero(surface.weights)
         levers, weights = surface.vertices[vertex] - rest_positions()[joint], surface.weights[vertex, joint]
-        for number, clip in zip(range(options.clips), middles, strict=False):
+        for name, clip in clips.items():
             aim_camera(clip, chance)
             for material, brightest in zip(mesh.materials[2:], (0.5, 0.15), strict=True):
                 material.diffuse_color = (*chance.uniform(0.02, brightest, 3), 1)
-            if (truth := options.folder / f"{number:02}.npz").exists():
+            if (truth := folder / f"{name}.npz").exists():
                 continue
             video = imageio_ffmpeg.write_frames(truth.with_suffix(".mp4"), SIZE, fps=MODEL_FPS)
             video.send(None)

@@ -13,7 +13,6 @@ class Installing(Working):
         raise NotImplementedError
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
-        self.waits = False
         return context.window_manager.invoke_confirm(
             self, event, message=self.offer(), confirm_text="Download"
         )

@@ -30,6 +30,11 @@ class Reporting(bpy.types.Operator):
             return {"CANCELLED"}
         return {"FINISHED"}
 
+    @property
+    def waits(self) -> bool:
+        """A script waits for the result; a button does not."""
+        return not self.options.is_invoke
+
     def option(self, context: bpy.types.Context, name: str, setting: str | None = None) -> Any:
         """The operator's own property where a script gave it, else the panel's field."""
         if self.properties.is_property_set(name):
@@ -48,17 +53,12 @@ class Asking(Reporting):
     """
 
     needs_rig = True
-    waits = True
 
     def task(self, context: bpy.types.Context, rig: Rig) -> tasks.Task:
         raise NotImplementedError
 
     def all_tasks(self, context: bpy.types.Context, rig: Rig) -> list[tasks.Task]:
         return [self.task(context, rig)]
-
-    def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
-        self.waits = False
-        return self.execute(context)
 
     def run(self, context: bpy.types.Context) -> None:
         rig: Any = active_rig(context) if self.needs_rig else None
@@ -71,8 +71,6 @@ class Asking(Reporting):
 
 class Working(Reporting):
     """Starts a job in `begin`. From a button it returns at once; from a script it waits."""
-
-    waits = True
 
     def begin(self, context: bpy.types.Context) -> None:
         raise NotImplementedError

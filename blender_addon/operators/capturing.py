@@ -32,10 +32,6 @@ class Capture(Working, FileOpening):
     person: IntProperty(min=0, options=HIDDEN)
     span: IntProperty(min=0, options=HIDDEN)
 
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
-        self.waits = False
-        return super().invoke(context, event)
-
     def begin(self, context: bpy.types.Context) -> None:
         footage, rig, scene = (
             chosen_path(self.filepath, "a video or a photo"),

@@ -21,10 +21,6 @@ from .base import HIDDEN, Reporting, Working, active_rig
 class OnCorpus(Working):
     corpus: StringProperty(options=HIDDEN)
 
-    def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
-        self.waits = False
-        return self.execute(context)
-
     def filled_folder(self, context: bpy.types.Context) -> Path:
         folder = library.corpus_folder(name := self.option(context, "corpus"))
         if not folder.exists():

@@ -15,6 +15,7 @@ from motionctrl.core.clip import concatenate
 from motionctrl.core.placement import headings
 from motionctrl.data.corpus import read_corpus
 from motionctrl.importing.sources import read_pieces
+from motionctrl.importing.store import Store
 
 SAMPLES = ROOT.parent / "shared" / "samples"
 
@@ -166,6 +167,25 @@ def test_a_folder_is_added_with_its_captions_and_bad_files_are_listed(engine, wa
     assert main(["corpus", "report", str(corpus), "-o", str(tmp_path / "report.html")]) == 0
     page = (tmp_path / "report.html").read_text()
     assert "bows; &lt;b&gt;low" in page and "<td>mocap</td><td>4</td>" in page and page.count("<canvas") == 4
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("{oops", "is not JSON"),
+        ("[1]", "has a bad or missing field, 'clip'"),
+        (
+            '{"clip": "a", "start": NaN, "end": 1, "kind": "human", "text": "b"}',
+            "has a bad or missing field, 'start'",
+        ),
+    ],
+)
+def test_a_bad_caption_line_is_named_by_every_reader(tmp_path, line, cause):
+    (tmp_path / "clips.tsv").write_text("clip\tsplit\ttitle\n")
+    (tmp_path / "captions.jsonl").write_text(f"\n{line}\n")
+    for read in (Store, lambda folder: read_corpus(folder, None)):
+        with pytest.raises(MotionCtrlError, match=f"Line 2 of .*captions.jsonl {cause}"):
+            read(tmp_path)
 
 
 def test_every_take_of_a_gltf_file_is_read_through_blender(bvh, walk, tmp_path):

@@ -14,7 +14,7 @@ from motionctrl.core.amass import read_amass
 from motionctrl.core.clip import MODEL_FPS
 from motionctrl.core.errors import MotionCtrlError
 from motionctrl.core.requests import Describe
-from motionctrl.importing.store import read_lines, read_rows
+from motionctrl.data.corpus import motion_path, read_captions, read_lines, read_rows
 from motionctrl.pages import write_page
 
 if TYPE_CHECKING:
@@ -31,9 +31,12 @@ def write_report(folder: Path, engine: Callable[[], "MotionCtrl"], path: Path, o
     rows, captions = read_rows(folder)[1], defaultdict(list)
     if not rows:
         raise MotionCtrlError(f"{folder} has no clips yet.")
-    for line in read_lines(folder / "captions.jsonl"):
+    for line in read_captions(folder):
         captions[line["clip"]].append(line["text"])
-    described = {line["clip"]: line for line in read_lines(folder / "descriptions.jsonl")}
+    lines = read_lines(
+        folder / "descriptions.jsonl", clip=str, whole_body=str, upper_body=str, lower_body=str, poses=list
+    )
+    described = {line["clip"]: line for line in lines}
     by_source = defaultdict(list)
     for row in rows:
         by_source[row.get("source") or row["clip"].partition("_")[0]].append(row["clip"])
@@ -45,7 +48,7 @@ def write_report(folder: Path, engine: Callable[[], "MotionCtrl"], path: Path, o
     seconds: dict[str, float] = {}
     previews: list[tuple] = []
     for name in tqdm([row["clip"] for row in rows], unit="clip", disable=None):
-        clip = read_amass(folder / "motions" / f"{name}.npz")
+        clip = read_amass(motion_path(folder, name))
         seconds[name], opening = clip.seconds, clip[: round(PREVIEW_SECONDS * clip.fps)]
         if name in due and (description := engine().run(Describe(opening)).description):
             described[name] = asdict(description)

@@ -1,6 +1,5 @@
 """Adding to a corpus folder. Tables only ever grow, by whole lines, so a kill or a hand edit loses nothing."""
 
-import csv
 import json
 import zlib
 from collections import defaultdict
@@ -15,32 +14,11 @@ from motionctrl.core.errors import MotionCtrlError
 from motionctrl.core.files import replacing
 from motionctrl.core.names import clean_name
 from motionctrl.core.requests import Description
+from motionctrl.data.corpus import motion_path, read_captions, read_lines, read_rows
 from motionctrl.importing.tidying import is_copy, signature_of
 
 COLUMNS = ("clip", "split", "frames", "title", "source")
 VAL_EVERY = 20  # takes
-
-
-def read_lines(path: Path) -> list[dict]:
-    """A JSON Lines file that may not be there yet."""
-    try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n") if path.exists() else []
-        return [json.loads(line) for line in lines if line.strip()]
-    except ValueError as error:
-        raise MotionCtrlError(f"{path} has a line that is not JSON: {error}.") from error
-
-
-def read_rows(folder: Path) -> tuple[list[str], list[dict[str, str]]]:
-    """The columns and the rows of clips.tsv."""
-    try:
-        with (folder / "clips.tsv").open(encoding="utf-8-sig", newline="") as file:
-            table = csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE, restval="")
-            columns, rows = list(table.fieldnames or ()), list(table)
-    except (OSError, ValueError) as error:
-        raise MotionCtrlError(f"{folder} is not a corpus: cannot read its clips.tsv.") from error
-    if not {"clip", "split", "title"} <= set(columns):
-        raise MotionCtrlError(f"{folder} is not a corpus: its clips.tsv lacks clip, split or title.")
-    return columns, rows
 
 
 class Store:
@@ -52,10 +30,11 @@ class Store:
         self._append("captions.jsonl", [])
         self.columns, rows = read_rows(folder)
         self.names = {row["clip"].casefold() for row in rows}
-        self.said = {
-            (line["clip"], line["text"], line["start"]) for line in read_lines(folder / "captions.jsonl")
+        self.said = {(line["clip"], line["text"], line["start"]) for line in read_captions(folder)}
+        self.files = {
+            line["sha256"]: line["clips"]
+            for line in read_lines(folder / "sources.jsonl", sha256=str, clips=list)
         }
-        self.files = {line["sha256"]: line["clips"] for line in read_lines(folder / "sources.jsonl")}
         self.signature = lru_cache(maxsize=None)(lambda name: signature_of(self._read(name)))
         self.by_length: dict[int, list[str]] = defaultdict(list)
         for row in rows:
@@ -78,7 +57,7 @@ class Store:
         while name.casefold() in self.names:
             number += 1
             name = f"{base}-{number}"
-        with replacing(self.folder / "motions" / f"{name}.npz") as scratch:
+        with replacing(motion_path(self.folder, name)) as scratch:
             write_amass(clip, scratch)
         self.note("descriptions.jsonl", {"clip": name, **asdict(description)})
         split = "train" if zlib.crc32(take.encode()) % VAL_EVERY else "val"
@@ -103,7 +82,7 @@ class Store:
         self._append(table, [json.dumps(fields, ensure_ascii=False)])
 
     def _read(self, name: str) -> Clip:
-        return read_amass(self.folder / "motions" / f"{name}.npz").resampled(MODEL_FPS)
+        return read_amass(motion_path(self.folder, name)).resampled(MODEL_FPS)
 
     def _append(self, table: str, lines: Iterable[str]) -> None:
         try:

@@ -1,6 +1,7 @@
 """Reading a video or a photo as upright pictures, at the model's rate."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,8 @@ from motionctrl.core.requests import MAX_SECONDS
 
 # Containers that hold their own pictures. Playlists, which name other files or URLs, are left out.
 DEMUXERS = "mov,matroska,avi,mpegts,mpeg,flv,ogg,asf,mxf,gif"
+# These time frames in the order of decoding, not of showing, so the nth frame shown gets the nth packet's time.
+UNORDERED = ("avi", "asf")
 WORD_TAGS = ("title", "comment", "description", "keywords", "subject", "synopsis")
 MAX_PIXELS = 80_000_000
 LONGEST_SIDE = 960  # pixels that a frame is shrunk to
@@ -36,7 +39,7 @@ def is_photo(path: Path) -> bool:
 def read_frames(path: Path) -> Iterator[Frame]:
     """A photo, or a video's first frame in each twentieth of a second."""
     if is_photo(path):
-        yield Frame(0.0, 1.0, _read_photo(path))
+        yield Frame(0.0, 1.0, read_photo(path))
         return
     if path.suffix.lower() in (".heic", ".heif", ".avif"):  # the decoder would read one tile of it as a video
         raise MotionCtrlError(f"{path} is a kind of photo that is not read; save it as a JPEG.")
@@ -46,11 +49,9 @@ def read_frames(path: Path) -> Iterator[Frame]:
             seconds = float(stream.frames * (stream.time_base or 0))
         _check_length(seconds, path)
         start, taken, scaler = None, -1, av.video.reformatter.VideoReformatter()
-        for frame in _decoded(container, stream, seconds, path):
-            if frame.time is None:
-                raise MotionCtrlError(f"{path} has no timestamps; save it as an MP4.")
-            start = frame.time if start is None else start
-            _check_length(time := frame.time - start, path)
+        for stamp, frame in _decoded(container, stream, seconds, path):
+            start = stamp if start is None else start
+            _check_length(time := stamp - start, path)
             if (slot := int(time * MODEL_FPS + 0.25)) > taken:
                 taken, width = slot, frame.width * float(stream.sample_aspect_ratio or 1)
                 zoom = min(1, LONGEST_SIDE / max(width, frame.height))
@@ -60,17 +61,33 @@ def read_frames(path: Path) -> Iterator[Frame]:
                 yield Frame(time, min(1, time / seconds) if seconds else 0, picture)
 
 
+def pictures_at(path: Path, times: Iterable[float]) -> Iterator[Image.Image]:
+    """The first picture at or after each of some rising times, or else the last, in one pass through the file."""
+    frames = read_frames(path)
+    frame = next(frames)
+    for time in times:
+        while frame.time < time and (later := next(frames, None)):
+            frame = later
+        yield frame.picture
+
+
 def _decoded(
     container: av.container.InputContainer, stream: av.VideoStream, seconds: float, path: Path
-) -> Iterator[av.VideoFrame]:
-    """The stream's frames. Some stream must last for about the `seconds` that the header promises."""
-    end = 0.0
+) -> Iterator[tuple[float, av.VideoFrame]]:
+    """The stream's frames, with their times. Some stream must last for about the `seconds` that the header promises."""
+    end, due = 0.0, deque[float]()
     for packet in container.demux():
         stamp = packet.dts if packet.pts is None else packet.pts
         if stamp is not None and packet.time_base:
             end = max(end, float((stamp + (packet.duration or 0)) * packet.time_base))
-        if packet.stream is stream:
-            yield from stream.decode(packet)
+        if packet.stream is not stream:
+            continue
+        if container.format.name in UNORDERED and packet.size and packet.dts is not None and packet.time_base:
+            due.append(float(packet.dts * packet.time_base))
+        for frame in stream.decode(packet):
+            if (time := due.popleft() if due else frame.time) is None:
+                raise MotionCtrlError(f"{path} has no timestamps; save it as an MP4.")
+            yield time, frame
     if end < seconds - max(MISSING_SECONDS, MISSING_SHARE * seconds):
         raise MotionCtrlError(f"{path} is cut off: it ends at {end:.1f} s of {seconds:.1f} s.")
 
@@ -116,7 +133,7 @@ def _video_stream(container: av.container.InputContainer, path: Path) -> av.Vide
     return stream
 
 
-def _read_photo(path: Path) -> Image.Image:
+def read_photo(path: Path) -> Image.Image:
     _check_file(path)
     try:
         with Image.open(path, formats=list(PHOTO_FORMATS.values())) as photo:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import islice, takewhile
+from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,16 +18,15 @@ from motionctrl.core.errors import MotionCtrlError
 from motionctrl.core.media import VIDEO_SUFFIXES
 from motionctrl.core.requests import Describe, Description
 from motionctrl.importing.captions import OwnCaption, captions_beside, key_of, words_in
+from motionctrl.importing.sheets import sheets_of
 from motionctrl.importing.sources import MOTION_SUFFIXES, Piece, pieces_of, read_pieces
 from motionctrl.importing.store import Store
-from motionctrl.preview import pictures
 
 if TYPE_CHECKING:
     from motionctrl.engine import MotionCtrl
     from motionctrl.importing.looking import Looker
 
 SHORTEST_CAPTION = 0.5  # s of a piece that a caption must cover
-SHOWN_FRAMES = 8
 
 
 @dataclass
@@ -108,13 +107,14 @@ class Adding:
             for entry in self.store.files[digest]:
                 self._caption(entry, own)
             return
-        entries = []
-        for piece in read():
+        entries, pieces = [], read()
+        sheets = sheets_of(pieces, path) if self.looker else repeat(None)
+        for piece, sheet in zip(pieces, sheets, strict=False):
             title = words_in(f"{path.stem} {piece.take}")
             if name := self.store.copy_of(piece.clip):
                 self.tally.skipped.append((path, f"it is the same motion as the clip {name}"))
             else:
-                description = self._describe(piece, path)
+                description = self._describe(piece, sheet)
                 stem, source = f"{path.stem} {piece.take}", path.absolute().parent.name
                 name = self.store.add(stem, piece.clip, title, source, digest + piece.take, description)
                 self.tally.added += 1
@@ -126,10 +126,10 @@ class Adding:
         self.store.note("sources.jsonl", {"file": path.name, "sha256": digest, "clips": entries})
         self.store.files[digest] = entries
 
-    def _describe(self, piece: Piece, path: Path) -> Description:
+    def _describe(self, piece: Piece, sheet: Image.Image | None) -> Description:
         description = self.engine().run(Describe(piece.clip)).description
         assert description is not None
-        return self.looker.described(_frames_of(piece, path), description) if self.looker else description
+        return self.looker.described(sheet, description) if self.looker and sheet else description
 
     def _caption(self, entry: dict, captions: list[OwnCaption]) -> None:
         for caption in captions:
@@ -139,17 +139,6 @@ class Adding:
             )
             if end - start >= SHORTEST_CAPTION:
                 self.store.caption(entry["clip"], caption.text, start, end, "human")
-
-
-def _frames_of(piece: Piece, path: Path) -> list[Image.Image]:
-    """A few, evenly spread: of the footage if there is any, else of a preview."""
-    every = max(1, len(piece.clip) // SHOWN_FRAMES)
-    if path.suffix.lower() not in VIDEO_SUFFIXES:
-        return list(pictures(piece.clip, every=every))
-    from motionctrl.capture.footage import read_frames
-
-    until = takewhile(lambda frame: frame.time < piece.start + piece.clip.seconds, read_frames(path))
-    return list(islice((frame.picture for frame in until if frame.time >= piece.start), 0, None, every))
 
 
 def files_in(paths: Sequence[Path], corpus: Path) -> list[Path]:

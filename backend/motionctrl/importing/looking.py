@@ -1,17 +1,15 @@
 """Body and part captions from a vision-language model, which is shown a few frames of a clip."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import torch
-from PIL import Image, ImageOps
+from PIL import Image
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from motionctrl.core.errors import MotionCtrlError
 from motionctrl.core.requests import Description
 
-GRID, CELL = 2, 256  # frames along a side of the one picture that it sees, and their pixels
 QUESTIONS = {
     "whole_body": "What is the person doing?",
     "upper_body": "What is the person doing with their arms?",
@@ -31,12 +29,8 @@ class Looker:
             cause = str(error).strip().partition("\n")[0]
             raise MotionCtrlError(f"Cannot load {name} as a vision-language model: {cause}") from error
 
-    def described(self, frames: Sequence[Image.Image], description: Description) -> Description:
+    def described(self, sheet: Image.Image, description: Description) -> Description:
         """`description`, with the model's own words for the body and its halves."""
-        sheet = Image.new("RGB", (GRID * CELL,) * 2)
-        for cell in range(GRID**2):
-            frame = frames[int((cell + 0.5) * len(frames) / GRID**2)]
-            sheet.paste(ImageOps.pad(frame, (CELL, CELL)), (cell % GRID * CELL, cell // GRID * CELL))
         answers: dict[str, Any] = {level: self._ask(sheet, question) for level, question in QUESTIONS.items()}
         return replace(description, **{level: words for level, words in answers.items() if words})
 

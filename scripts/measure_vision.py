@@ -6,12 +6,13 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from measure_capture import aligned_errors, film
 
 from motionctrl import Clip, MotionCtrl, MotionCtrlError, load_clip
-from motionctrl.capture import find_people
+from motionctrl.capture import capture_span, describe_span, find_people
 from motionctrl.core.clip import MODEL_FPS
 from motionctrl.core.media import FOOTAGE_SUFFIXES, VISIONS
 from motionctrl.data.actions import actions
@@ -22,7 +23,7 @@ from motionctrl.directing.naming import describe
 LONGEST = 90  # frames
 
 # Real footage, by file name: what its name must say, and what its motion must show. These are model-labelled.
-REAL: dict[str, tuple[str | None, Callable[[Body], bool]]] = {
+REAL: dict[str, tuple[str | None, Callable[[Body], Any]]] = {
     "walk_turn": ("walk|turns", lambda b: b.speed.mean() > 0.2 and abs(b.turned(0, b.frames)) > 90),
     "squats": ("squat|crouch", lambda b: b.hips.min() < 0.6 and b.hips.max() > 0.85),
     "sit_reach_rotated": (
@@ -41,7 +42,8 @@ REAL: dict[str, tuple[str | None, Callable[[Body], bool]]] = {
 
 def render(options: argparse.Namespace) -> None:
     """Film one window of each of some randomly drawn actions of val."""
-    chance, found = np.random.default_rng(0), defaultdict(list)
+    chance = np.random.default_rng(0)
+    found: dict[str, list[Clip]] = defaultdict(list)
     for source in labelled_sources(options.corpus, "val"):
         for key, windows in source.labels.items():
             found[key] += [source.clip[start:end] for start, end in windows if end - start <= LONGEST]
@@ -51,8 +53,6 @@ def render(options: argparse.Namespace) -> None:
 
 def score(options: argparse.Namespace) -> None:
     """Describe and perform the longest span in each file of the folders, in both ways."""
-    from motionctrl.capture import capture_span, describe_span
-
     engine, scores = MotionCtrl(options.weights), defaultdict(list)
     for path in sorted(file for folder in options.folders for file in folder.iterdir()):
         rendered = path.with_suffix(".npz").exists() and path.stem in actions()

@@ -12,24 +12,33 @@ from measure_capture import aligned_errors
 from PIL import Image
 
 from motionctrl import MotionCtrlError, load_clip, preview, save_clip
-from motionctrl.capture import capture_all, capture_span, find_people, solving, training, video_words
+from motionctrl.capture import capture_all, capture_span, find_people, footage, solving, training, video_words
 from motionctrl.capture.blazepose import Region, Sighting
 from motionctrl.capture.download import pose_models
 from motionctrl.capture.footage import CutFinder, read_frames
 from motionctrl.capture.landmarks import CARRIERS, HIPS, LEGS, SITES
 from motionctrl.capture.lifter import WEIGHTS, Lifter, body_points
 from motionctrl.capture.people import Span, chosen_span, people_among
+from motionctrl.capture.posture import BOTH_LEGS, as_tall_as, on_its_seat
 from motionctrl.capture.viewing import view_of
 from motionctrl.cli import main
+from motionctrl.core import rotations as rot
+from motionctrl.core.contacts import foot_contacts
+from motionctrl.core.reach import reach
+from motionctrl.core.seams import held
+from motionctrl.core.skeleton import FEET
 from motionctrl.evaluation.quality import foot_heights, mean_slide
+from motionctrl.importing.sheets import sheets_of
+from motionctrl.importing.sources import Piece
 
 GREY = Image.new("RGB", (64, 48), "grey")
 
 
-def write_video(path, pictures, times=None, rotation=0, tags=None, options=None):
+def write_video(path, pictures, times=None, rotation=0, tags=None, options=None, reordered=False):
     with av.open(str(path), "w", options=options or {}) as container:
         container.metadata.update(tags or {})
-        stream = container.add_stream("libx264", rate=20, options={"preset": "ultrafast", "crf": "16"})
+        coding = {"preset": "ultrafast", "crf": "16", "bf": "3" if reordered else "0"}
+        stream = container.add_stream("libx264", rate=20, options=coding)
         stream.width, stream.height = pictures[0].size
         stream.codec_context.time_base = Fraction(1, 1000)
         stream.set_display_rotation(rotation)
@@ -109,7 +118,7 @@ def test_a_walk_travels_from_the_origin_on_planted_feet(engine, span, truth):
 
 def test_a_short_gap_is_filled(engine, span):
     halves = [altered(span, lambda time: time < 0.9), altered(span, lambda time: time > 1.5)]
-    [person] = people_among(halves, Path("a.mp4"), still=False)
+    [person] = people_among(halves, Path("a.mp4"))
     [joined] = person.spans
     clip = capture_span(engine, joined)
     assert len(clip) == round(span.seconds * 20)
@@ -136,7 +145,7 @@ def test_a_leg_of_the_wrong_colour_is_not_followed(span):
 def test_a_moment_of_facing_backwards_is_dropped(span):
     flipped = altered(span, lambda time: 1 < time < 1.2, metres=lambda metres: metres * [-1, 1, -1])
     track = replace(span, sightings=span.sightings | flipped.sightings)
-    [person] = people_among([track], Path("a.mp4"), still=False)
+    [person] = people_among([track], Path("a.mp4"))
     assert flipped.sightings and set(person.spans[0].sightings) == set(span.sightings) - set(
         flipped.sightings
     )
@@ -144,7 +153,7 @@ def test_a_moment_of_facing_backwards_is_dropped(span):
 
 def test_shots_make_spans_of_one_person_and_other_clothes_make_another(span):
     tracks = [altered(span, lambda time: time < 1.5), altered(span, delay=1.6, shot=1)]
-    people = people_among(tracks, Path("a.mp4"), still=False)
+    people = people_among(tracks, Path("a.mp4"))
     longest, [note] = chosen_span(people, None, None)
     assert longest.shot == 1 and "2 spans" in note and "--span" in note
     assert chosen_span(people, 1, 1)[0].shot == 0
@@ -152,7 +161,7 @@ def test_shots_make_spans_of_one_person_and_other_clothes_make_another(span):
         with pytest.raises(MotionCtrlError, match="choose with"):
             chosen_span(people, *numbers)
     stranger = altered(span, delay=5, shot=2, colours=lambda colours: colours / 4)
-    assert len(people_among([*tracks, stranger], Path("a.mp4"), still=False)) == 2
+    assert len(people_among([*tracks, stranger], Path("a.mp4"))) == 2
 
 
 @pytest.mark.parametrize(
@@ -165,7 +174,7 @@ def test_shots_make_spans_of_one_person_and_other_clothes_make_another(span):
 )
 def test_unusable_tracks_name_their_cause(span, change, cause):
     with pytest.raises(MotionCtrlError, match=cause):
-        people_among([altered(span, **change)], Path("a.mp4"), still=False)
+        people_among([altered(span, **change)], Path("a.mp4"))
 
 
 def test_a_cut_is_told_from_motion(pictures):
@@ -177,7 +186,7 @@ def test_a_cut_is_told_from_motion(pictures):
 
 
 def test_a_photo_of_two_people_needs_a_choice(engine, pictures, tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("motionctrl.cli.capturing.load_engine", lambda options: engine)
+    monkeypatch.setattr("motionctrl.cli.inputs.load_engine", lambda options: engine)
     pair, tags = Image.new("RGB", (512, 256)), Image.Exif()
     for left, frame in ((0, 0), (256, 5)):
         pair.paste(pictures[frame], (left, 0))
@@ -228,6 +237,48 @@ def test_fast_video_is_thinned_and_tags_are_read(tmp_path):
     path = write_video(tmp_path / "a.mp4", [GREY] * 60, [frame / 60 for frame in range(60)], tags=tags)
     assert [frame.time for frame in read_frames(path)] == pytest.approx(np.arange(20) / 20, abs=0.002)
     assert set(video_words(path).split()) == set(tags.values())
+
+
+@pytest.mark.parametrize("suffix", [".avi", ".wmv", ".mkv"])
+def test_frames_that_are_stored_out_of_order_all_come_in_order(tmp_path, suffix):
+    shades = [Image.new("RGB", (64, 48), (40 + 4 * number,) * 3) for number in range(40)]
+    frames = list(read_frames(write_video(tmp_path / f"a{suffix}", shades, reordered=True)))
+    assert [frame.time for frame in frames] == pytest.approx(np.arange(40) / 20, abs=0.002)
+    assert [frame.picture.getpixel((9, 9))[1] for frame in frames] == pytest.approx(range(40, 200, 4), abs=3)
+
+
+def test_the_sheets_of_overlapping_pieces_come_from_one_pass(truth, tmp_path, monkeypatch):
+    path = write_video(tmp_path / "a.mp4", [Image.new("RGB", (64, 64), (3 * n,) * 3) for n in range(80)])
+    passes = []
+    monkeypatch.setattr(footage, "read_frames", lambda path: passes.append(path) or read_frames(path))
+    sheets = sheets_of([Piece(truth[:40], 2.0), Piece(truth[:40], 0.5), Piece(truth[:40], 3.0)], path)
+    shown = np.array([np.asarray(sheet)[128::256, 128::256, 1].ravel() / 3 for sheet in sheets])
+    assert shown == pytest.approx(np.array([[45, 55, 65, 75], [15, 25, 35, 45], [65, 75, 79, 79]]), abs=1.1)
+    assert len(passes) == 1
+
+
+def test_a_seated_body_stays_on_its_seat_and_a_squatting_one_is_free(engine):
+    seated = held(engine.generate("sits down", seed=1)[-1:], 80)
+    bump = np.sin(np.clip(np.arange(80) - 25, 0, 30) * np.pi / 30)[:, None] ** 2
+    rotations = seated.rotations.copy()
+    rotations[:, 3] = rot.multiply(rotations[:, 3], rot.axis_angle_to_quaternion(bump * [1.3, 0, 0]))
+    ankles = {leg: seated.positions[:, leg.end] for leg in BOTH_LEGS}
+    drifting = reach(seated.posed(rotations, seated.pelvis + bump * [0, 0.12, 0.1]), ankles)
+    steadied = on_its_seat(drifting)
+    assert abs(steadied.pelvis - seated.pelvis).max() < 0.02
+    assert abs(steadied.positions[:, FEET] - drifting.positions[:, FEET]).max() < 0.005
+    squats = engine.generate("does squats", seconds=5, seed=1)
+    assert abs(on_its_seat(squats).pelvis - squats.pelvis).max() < 0.02 and np.ptp(squats.pelvis[:, 1]) > 0.2
+
+
+def test_a_body_that_planting_sank_stands_up_again_on_the_same_feet(truth):
+    contacts = foot_contacts(truth).astype(float)
+    ankles = {leg: truth.positions[:, leg.end] for leg in BOTH_LEGS}
+    raised = as_tall_as(
+        reach(truth.posed(truth.rotations, truth.pelvis - [0, 0.04, 0]), ankles), truth, contacts
+    )
+    assert abs(raised.pelvis - truth.pelvis)[:, 1].mean() < 0.012
+    assert np.linalg.norm(raised.positions - truth.positions, axis=-1)[:, FEET][contacts > 0].max() < 0.01
 
 
 def test_a_download_with_another_checksum_is_refused(tmp_path):

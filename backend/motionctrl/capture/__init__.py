@@ -8,6 +8,6 @@ if not (find_spec("av") and find_spec("ai_edge_litert")):
     raise MotionCtrlError("Capture needs an optional extra: pip install 'motionctrl[capture]'.")
 
 from motionctrl.capture.footage import video_words
-from motionctrl.capture.pipeline import capture_all, capture_span, find_people
+from motionctrl.capture.pipeline import capture_all, capture_span, describe_span, find_people
 
-__all__ = ["capture_all", "capture_span", "find_people", "video_words"]
+__all__ = ["capture_all", "capture_span", "describe_span", "find_people", "video_words"]

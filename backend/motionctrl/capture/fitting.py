@@ -11,7 +11,7 @@ OUTLIER = 0.1  # m; a landmark that is much further from the body stops pulling
 # Weights against a landmark's squared miss, in square metres.
 STAY_IN_PLACE, STAY_TURNED, STAY_BENT, STEADY, USUAL_BUILD = 0.06, 0.001, 0.004, 3.0, 0.05
 # Short legs seen from the front look like bent ones, so a slight bend must show in the picture to be kept.
-STRAIGHT_KNEES, SLIGHT_BEND = 0.03, 0.2  # the bend is 1 less its cosine
+STRAIGHT_KNEES, SLIGHT_BEND = 0.18, 0.06  # the bend is 1 less its cosine
 KNEES = [JOINT["left_knee"] - 1, JOINT["right_knee"] - 1]
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from motionctrl.capture.blazepose import Sighting
+from motionctrl.capture.footage import is_photo
 from motionctrl.capture.landmarks import HIPS, SHOULDERS, both
 from motionctrl.capture.tracking import Track
 from motionctrl.core.clip import MODEL_FPS
@@ -27,6 +28,16 @@ LOOKS = np.array([[1.0], [0.35], [0.35]])  # the trunk's colour counts for more 
 @dataclass(eq=False)
 class Span(Track):
     """Usable sightings of one body in one shot, with no long gap."""
+
+    footage: Path = Path()
+
+    @property
+    def is_photo(self) -> bool:
+        return is_photo(self.footage)
+
+    @property
+    def frames(self) -> int:
+        return round(self.seconds * MODEL_FPS)
 
     @property
     def start(self) -> float:
@@ -56,11 +67,11 @@ class Person:
         return float(np.median(places))
 
 
-def people_among(tracks: list[Track], path: Path, still: bool) -> list[Person]:
+def people_among(tracks: list[Track], path: Path) -> list[Person]:
     """Everyone with a usable span, from left to right."""
     if not tracks:
         raise MotionCtrlError(f"Nobody was found in {path}.")
-    spans = [span for span in _joined(tracks) if still or span.seconds >= SHORTEST_SPAN]
+    spans = [span for span in _joined(tracks, path) if span.is_photo or span.seconds >= SHORTEST_SPAN]
     if not spans:
         flaws = Counter(
             _flaw(sighting, track.size[0]) for track in tracks for sighting in track.sightings.values()
@@ -103,7 +114,7 @@ def _told_apart(people: list[Person]) -> list[str]:
         sides = ["leftmost", *(f"number {n} from the left" for n in range(2, len(people))), "rightmost"]
     return [
         f"{side}, seen for {sum(span.seconds for span in person.spans):.1f} s from {person.spans[0].start:.1f} s"
-        if len(person.spans[0].sightings) > 1
+        if not person.spans[0].is_photo
         else side
         for side, person in zip(sides, people, strict=True)
     ]
@@ -120,10 +131,12 @@ def _flaw(sighting: Sighting, width: int) -> str | None:
     return None
 
 
-def _joined(tracks: list[Track]) -> list[Span]:
+def _joined(tracks: list[Track], path: Path) -> list[Span]:
     """The tracks' good frames, cut at long gaps, and joined where one goes on from another."""
     spans: list[Span] = []
-    for piece in sorted((piece for track in tracks for piece in _pieces(track)), key=lambda span: span.start):
+    for piece in sorted(
+        (piece for track in tracks for piece in _pieces(track, path)), key=lambda span: span.start
+    ):
         if earlier := next((span for span in spans if _goes_on(span, piece)), None):
             earlier.sightings |= piece.sightings
         else:
@@ -131,12 +144,12 @@ def _joined(tracks: list[Track]) -> list[Span]:
     return spans
 
 
-def _pieces(track: Track) -> list[Span]:
+def _pieces(track: Track, path: Path) -> list[Span]:
     pieces: list[Span] = []
     good = {time: seen for time, seen in track.sightings.items() if not _flaw(seen, track.size[0])}
     for time in _unflipped(good):
         if not pieces or time - pieces[-1].end > LONGEST_GAP:
-            pieces.append(Span(track.shot, track.size, track.score))
+            pieces.append(Span(track.shot, track.size, track.score, footage=path))
         pieces[-1].sightings[time] = good[time]
     return pieces
 

@@ -4,10 +4,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from motionctrl.capture.footage import Frame, is_photo, read_frames
+from motionctrl.capture.footage import Frame, read_frames
 from motionctrl.capture.people import Person, Span, people_among
 from motionctrl.capture.tracking import follow_people
 from motionctrl.core.clip import Clip
+from motionctrl.core.errors import MotionCtrlError
+from motionctrl.core.media import VISIONS
+from motionctrl.core.requests import Describe, Description
 
 if TYPE_CHECKING:
     from motionctrl.engine import MotionCtrl
@@ -22,14 +25,30 @@ def find_people(path: Path | str, progress: Callable[[float], None] = lambda sha
             yield frame
             progress(frame.share)
 
-    return people_among(follow_people(frames()), file, is_photo(file))
+    return people_among(follow_people(frames()), file)
 
 
-def capture_span(engine: "MotionCtrl", span: Span, seed: int = 0) -> Clip:
-    """One span of a person, at 20 frames a second. `seed` picks how gaps are filled."""
+def capture_span(engine: "MotionCtrl", span: Span, seed: int = 0, vision: str = VISIONS[0]) -> Clip:
+    """One span of a person, at 20 frames a second. `seed` picks how the model makes what was not seen."""
+    if vision not in VISIONS:
+        raise MotionCtrlError(f"There is no vision {vision!r}; choose from {', '.join(VISIONS)}.")
+    if vision == "pictures":
+        from motionctrl.vision.watching import performed
+
+        return performed(engine, span, seed)
     from motionctrl.capture.solving import solve
 
     return solve(engine, span, seed)
+
+
+def describe_span(engine: "MotionCtrl", span: Span, vision: str = VISIONS[0]) -> Description:
+    if vision == "pictures":
+        from motionctrl.vision.watching import described
+
+        return described(engine, span)
+    description = engine.run(Describe(capture_span(engine, span, vision=vision))).description
+    assert description is not None
+    return description
 
 
 def capture_all(engine: "MotionCtrl", path: Path | str) -> list[Clip]:

@@ -8,10 +8,11 @@ import torch
 from motionctrl.capture.fitting import fitted
 from motionctrl.capture.lifter import WEIGHTS, Lifter, View, against_parents
 from motionctrl.capture.people import Span
+from motionctrl.capture.posture import as_tall_as, on_its_seat
 from motionctrl.capture.viewing import view_of
 from motionctrl.core import rotations as rot
 from motionctrl.core.cleanup import clean_up
-from motionctrl.core.clip import MODEL_FPS, Clip
+from motionctrl.core.clip import Clip
 from motionctrl.core.contacts import clearances
 from motionctrl.core.placement import placed
 from motionctrl.core.planting import steady_root
@@ -33,8 +34,7 @@ TILT_REACH = 100  # frames to each side, over which the camera's tilt is average
 
 def solve(engine: "MotionCtrl", span: Span, seed: int = 0) -> Clip:
     """The span at the model's rate, on the floor, and starting at the origin."""
-    still = len(span.sightings) == 1
-    view = view_of(span, PHOTO_FRAMES if still else round(span.seconds * MODEL_FPS))
+    view = view_of(span, PHOTO_FRAMES if span.is_photo else span.frames)
     rotations, place, up, step, height, contacts = _lifted(view)
     # The lifter answers for a camera that turns to follow the body. The real one is taken to be steady.
     turn = rot.matrix_to_quaternion(view.turn.double().numpy())
@@ -44,12 +44,12 @@ def solve(engine: "MotionCtrl", span: Span, seed: int = 0) -> Clip:
     pelvis = np.cumsum(rot.rotate(to_world, step), axis=0)
     pelvis[:, 1] = smooth(height[:, 0], 1)
     clip, pictured = Clip(rot.continuous(rotations), pelvis), rot.rotate(to_world, place)
-    if still:
+    if span.is_photo:
         middle = slice(PHOTO_FRAMES // 2, PHOTO_FRAMES // 2 + 1)
         clip, contacts, pictured = clip[middle], contacts[middle], pictured[middle]
     contacts = np.clip(4 * (contacts - LIKELY_CONTACT), 0, 1)
     clip = _with_pictured_travel(steady_root(_on_the_floor(clip, contacts), contacts), contacts, pictured)
-    clip = clean_up(clip, contacts, aloft=np.zeros(len(clip), bool))
+    clip = on_its_seat(as_tall_as(clean_up(clip, contacts, aloft=np.zeros(len(clip), bool)), clip, contacts))
     return placed(_filled(engine, clip, view.visibility.amax(1).numpy() == 0, seed))
 
 

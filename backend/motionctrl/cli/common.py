@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 
 from motionctrl.core.amass import POSE_COLUMNS
 from motionctrl.core.clip import MODEL_FPS
+from motionctrl.core.errors import MotionCtrlError
 
 if TYPE_CHECKING:
     from motionctrl.engine import MotionCtrl
@@ -45,6 +46,11 @@ def add_output_options(parser: argparse.ArgumentParser, required: bool = True) -
         "--columns", type=int, choices=POSE_COLUMNS, default=66, help="of an .npz file's poses"
     )
     parser.add_argument("--seed", type=int, default=0, help="another seed gives another take")
+
+
+def check_minutes(minutes: float | None) -> None:
+    if minutes is not None and not 0 < minutes < 1e6:
+        raise MotionCtrlError(f"--minutes must be more than 0, not {minutes:g}.")
 
 
 def print_notes(notes: Iterable[str]) -> None:

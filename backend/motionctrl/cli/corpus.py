@@ -5,7 +5,7 @@ import os
 from functools import partial
 from pathlib import Path
 
-from motionctrl.cli.common import AddParser, add_command, load_engine, progress_printer
+from motionctrl.cli.common import AddParser, add_command, check_minutes, load_engine, progress_printer
 from motionctrl.core.errors import MotionCtrlError
 from motionctrl.core.files import check_writable
 
@@ -88,8 +88,7 @@ def report(options: argparse.Namespace) -> None:
 
 def teach(options: argparse.Namespace) -> None:
     """Fine-tune a copy of the model on a corpus's captioned clips."""
-    if not 0 < options.minutes < 1e6:
-        raise MotionCtrlError(f"--minutes must be more than 0, not {options.minutes:g}.")
+    check_minutes(options.minutes)
     if options.threads < 1:
         raise MotionCtrlError(f"--threads must be 1 or more, not {options.threads}.")
     if options.output.exists():

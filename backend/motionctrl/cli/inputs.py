@@ -2,34 +2,61 @@
 
 import argparse
 import json
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from motionctrl.cli.common import load_engine, print_notes
 from motionctrl.core.clip import Clip
 from motionctrl.core.errors import MotionCtrlError
 from motionctrl.core.files import read_text
-from motionctrl.core.media import FOOTAGE_SUFFIXES
-from motionctrl.core.requests import Step
+from motionctrl.core.media import FOOTAGE_SUFFIXES, VISIONS
+from motionctrl.core.requests import Step, check_seed
 from motionctrl.core.wire import from_wire
 from motionctrl.formats import load_clip
+
+if TYPE_CHECKING:
+    from motionctrl.capture.people import Span
+
+
+def is_footage(path: Path) -> bool:
+    return path.suffix.lower() in FOOTAGE_SUFFIXES
 
 
 def read_clip(path: Path, options: argparse.Namespace) -> Clip:
     """A video is captured first, and a photo gives a clip of one frame."""
-    if path.suffix.lower() not in FOOTAGE_SUFFIXES:
-        return load_clip(path)
-    from motionctrl.capture import capture_span, find_people
+    return captured(read_span(path, options), options) if is_footage(path) else load_clip(path)
+
+
+def read_span(
+    path: Path, options: argparse.Namespace, progress: Callable[[float], None] = lambda share: None
+) -> "Span":
+    """Of the people in the footage, the one that the options choose."""
+    from motionctrl.capture import find_people
     from motionctrl.capture.people import chosen_span
 
-    span, notes = chosen_span(find_people(path), options.person, options.span)
+    check_seed(getattr(options, "seed", None))
+    span, notes = chosen_span(find_people(path, progress), options.person, options.span)
     print_notes(notes)
-    return capture_span(load_engine(options), span)
+    return span
+
+
+def captured(span: "Span", options: argparse.Namespace) -> Clip:
+    from motionctrl.capture import capture_span
+
+    return capture_span(load_engine(options), span, options.seed, options.vision)
 
 
 def add_footage_options(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
     parser.add_argument("--person", type=int, metavar="N", help="of several in footage, from 1 at the left")
     parser.add_argument("--span", type=int, metavar="N", help="of the person's spans (default: the longest)")
+    parser.add_argument(
+        "--vision",
+        choices=VISIONS,
+        default=VISIONS[0],
+        help="footage is read by a pose estimator, or by the language model itself (default: %(default)s)",
+    )
     return parser
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from tqdm import tqdm
 
 from motionctrl.cli.common import AddParser, add_command, add_output_options, load_engine, print_notes
-from motionctrl.cli.inputs import add_footage_options, read_clip, read_steps
+from motionctrl.cli.inputs import add_footage_options, is_footage, read_clip, read_span, read_steps
 from motionctrl.core import requests
 from motionctrl.core import rotations as rot
 from motionctrl.core.clip import Y_UP_TO_Z_UP, Clip, concatenate
@@ -217,8 +217,15 @@ def reconstruct(options: argparse.Namespace) -> None:
 
 def describe(options: argparse.Namespace) -> None:
     """Say what a clip shows: the whole body, its halves, and its pose."""
-    request = requests.Describe(read_clip(options.clip, options))
-    description = load_engine(options).run(request).description
+    description: requests.Description | None
+    if is_footage(options.clip):
+        from motionctrl.capture import describe_span
+
+        span = read_span(options.clip, options)
+        description = describe_span(load_engine(options), span, options.vision)
+    else:
+        request = requests.Describe(read_clip(options.clip, options))
+        description = load_engine(options).run(request).description
     assert description is not None
     print("\n".join(description.lines()))
 

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from motionctrl.cli.common import AddParser, add_command, load_engine
+from motionctrl.cli.common import AddParser, add_command, check_minutes, load_engine
 from motionctrl.core.errors import MotionCtrlError
 from motionctrl.core.files import check_writable
 
@@ -66,8 +66,7 @@ def train(options: argparse.Namespace) -> None:
     from motionctrl.training.loop import Run
     from motionctrl.training.pipeline import train_stage
 
-    if options.minutes is not None and not 0 < options.minutes < 1e6:
-        raise MotionCtrlError(f"--minutes must be more than 0, not {options.minutes:g}.")
+    check_minutes(options.minutes)
     if options.rows < 1:
         raise MotionCtrlError(f"--rows must be 1 or more, not {options.rows}.")
     if options.four_bit and not options.backbone:

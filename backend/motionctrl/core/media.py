@@ -3,3 +3,5 @@
 PHOTO_FORMATS = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG", ".webp": "WEBP", ".bmp": "BMP"}
 VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".mkv", ".avi", ".webm")
 FOOTAGE_SUFFIXES = (*PHOTO_FORMATS, *VIDEO_SUFFIXES)
+# How footage is seen: by a pose estimator, or by the language model itself. The first is the default.
+VISIONS = ("pose", "pictures")

@@ -51,7 +51,7 @@ def _check_seconds(seconds: float | None) -> None:
     )
 
 
-def _check_seed(seed: int | None) -> None:
+def check_seed(seed: int | None) -> None:
     _require(seed is None or 0 <= seed <= MAX_SEED, f"The seed must be between 0 and {MAX_SEED}, not {seed}.")
 
 
@@ -104,7 +104,7 @@ class Step:
     def __post_init__(self) -> None:
         _check_prompt(self.prompt)
         _check_seconds(self.seconds)
-        _check_seed(self.seed)
+        check_seed(self.seed)
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,7 @@ class Generate:
     def __post_init__(self) -> None:
         _check_prompt(self.prompt, MAX_PROMPT_CHARACTERS)
         _check_seconds(self.seconds)
-        _check_seed(self.seed)
+        check_seed(self.seed)
         _check_parts(self.parts)
         check_rate(self.fps)
         check_frames((self.seconds or 0) * self.fps)
@@ -176,7 +176,7 @@ class Edit:
     def __post_init__(self) -> None:
         _check_clip(self.clip)
         _check_prompt(self.prompt)
-        _check_seed(self.seed)
+        check_seed(self.seed)
         for name in self.parts:
             parts_named(name)
         partial = frame_range(self.clip, self.start, self.end) != (0, len(self.clip))
@@ -198,7 +198,7 @@ class Between:
 
     def __post_init__(self) -> None:
         _check_prompt(self.prompt)
-        _check_seed(self.seed)
+        check_seed(self.seed)
         _require(len(self.frames) == len(self.poses) >= 2, "Give two key poses or more, each with its frame.")
         _require((np.diff(self.frames) > 0).all(), "Key poses must be on rising frames.")
         check_frames(self.frames[-1] - self.frames[0])
@@ -221,7 +221,7 @@ class Join:
         _check_clip(self.second)
         _check_prompt(self.prompt)
         _check_seconds(self.seconds)
-        _check_seed(self.seed)
+        check_seed(self.seed)
         _require(
             self.method in JOIN_METHODS,
             f"Unknown method {self.method[:40]!r}; choose {' or '.join(JOIN_METHODS)}.",

@@ -1,0 +1,126 @@
+"""The projector: from SigLIP's patches to the steps and the plan that the language model reads of any clip."""
+
+import hashlib
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from motionctrl.capture.landmarks import LANDMARKS
+from motionctrl.core.errors import MotionCtrlError
+from motionctrl.model.language import NAMING_STEPS, LanguageModel
+from motionctrl.model.layers import ResidualBlock, zero_linear
+from motionctrl.model.plan import TRAIT_COUNT, knot_weights, length_code
+from motionctrl.model.stored import SHIPPED_WEIGHTS, StoredModel
+from motionctrl.vision.encoder import ENCODER_WIDTH, FEATURE_UNIT, FEATURE_WIDTH, Basis
+from motionctrl.vision.glimpses import DETAILED, MOMENTS
+
+NOTES = 6  # numbers that are pooled for each landmark, beside its place
+
+
+@dataclass(frozen=True)
+class ProjectorSettings:
+    language_sha256: str  # see `digest_of`
+    size: int  # of the language model's step vectors
+    patch_width: int = 128
+    width: int = 256
+    hidden: int = 320
+    reaches: tuple[int, ...] = (0, 1, 1, 1)
+
+
+class Projected(NamedTuple):
+    """A row a stretch. The last three only guide training."""
+
+    vectors: Tensor  # (NAMING_STEPS, size)
+    plans: Tensor  # (PLAN_WIDTH)
+    traits: Tensor  # (MOMENTS, 47)
+    pooled_landmarks: Tensor  # (MOMENTS, landmarks, 2)
+    detailed_landmarks: Tensor  # (2, landmarks, 2)
+
+
+def digest_of(language: LanguageModel) -> str:
+    """Of the scales that its inputs are in. Its first training sets them, and teaching keeps them."""
+    scales = torch.cat([language.latent_mean, language.latent_scale, language.plan_mean])
+    return hashlib.sha256(scales.half().cpu().numpy().tobytes()).hexdigest()
+
+
+class Projector(StoredModel):
+    name = "projector"
+    settings_type = ProjectorSettings
+    patch_mean: Tensor
+    patch_axes: Tensor
+    trait_mean: Tensor
+
+    def __init__(self, settings: ProjectorSettings) -> None:
+        super().__init__(settings)
+        patch, width, count = settings.patch_width, settings.width, len(LANDMARKS)
+        self.read = nn.Linear(FEATURE_WIDTH, patch)
+        self.place, self.context = nn.Linear(2, patch), nn.Linear(patch, patch)
+        self.think = nn.Linear(patch, patch)
+        self.point = nn.Linear(patch, count + 2 + NOTES)
+        self.pooled, self.detailed = (nn.Linear(count * (2 + NOTES) + patch, width) for _ in range(2))
+        self.framing = nn.Linear(7, width)
+        self.blocks = nn.ModuleList(
+            ResidualBlock(width, settings.hidden, reach) for reach in settings.reaches
+        )
+        self.whole = nn.Linear(2 * width, settings.hidden)
+        self.write_traits = zero_linear(width, 3 * TRAIT_COUNT)
+        self.write_vectors = zero_linear(width * MOMENTS // NAMING_STEPS, settings.size)
+        self.register_buffer("patch_mean", torch.zeros(ENCODER_WIDTH))
+        self.register_buffer("patch_axes", torch.zeros(ENCODER_WIDTH, FEATURE_WIDTH))
+        self.register_buffer("trait_mean", torch.zeros(TRAIT_COUNT))
+
+    @classmethod
+    def serving(cls, language: LanguageModel, weights: Path) -> Self:
+        """The folder's own, or else the shipped one, which also suits the models taught from the shipped model."""
+        for folder in (weights, SHIPPED_WEIGHTS):
+            if cls.path_in(folder).exists() and cls.settings_in(folder).language_sha256 == digest_of(
+                language
+            ):
+                return cls.load(folder)
+        raise MotionCtrlError(
+            f"No projector was trained for the language model in {weights}; "
+            "use --vision pose, or train one with `motionctrl train-projector`."
+        )
+
+    @property
+    def basis(self) -> Basis:
+        return Basis(self.patch_mean, self.patch_axes)
+
+    def forward(self, pooled: Tensor, detailed: Tensor, framing: Tensor, frames: Tensor) -> Projected:
+        (small, small_marks), (large, large_marks) = self._gather(pooled), self._gather(detailed)
+        lengths = length_code(frames)[:, None, None].expand(-1, MOMENTS, 1) / 4
+        moves = torch.cat([2 * framing, 4 * torch.gradient(framing, dim=1)[0], lengths], dim=-1)
+        state = self.pooled(small).float() + self.framing(moves)
+        state[:, DETAILED] += self.detailed(large)
+        for block in self.blocks:
+            state = block(state, self.whole(torch.cat([state.mean(1), state.std(1)], dim=-1))[:, None])
+        vectors = self.write_vectors(state.reshape(len(state), NAMING_STEPS, -1)).float()
+        traits, above, below = self.write_traits(state).float().chunk(3, dim=-1)
+        traits = traits + self.trait_mean
+        weights = knot_weights((torch.arange(MOMENTS, device=state.device) + 0.5) / MOMENTS)
+        knots = (traits[:, :, None] * (weights / weights.sum(0))[..., None]).sum(1)
+        rows = [
+            knots.flatten(1),
+            (traits + above).amax(1),
+            (traits - below).amin(1),
+            length_code(frames)[:, None],
+        ]
+        return Projected(vectors, torch.cat(rows, dim=1), traits, small_marks, large_marks)
+
+    def _gather(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """A vector a picture: an MLP on each patch, pooled around each landmark. And those landmarks' places."""
+        side = math.isqrt(features.shape[-2])
+        steps = (torch.arange(side, device=features.device) * 2 + 1) / side - 1
+        places = torch.cartesian_prod(steps, steps).flip(1)
+        patches = functional.relu(self.read(features.float() / FEATURE_UNIT))
+        context = self.context(patches.mean(-2, keepdim=True))
+        patches = patches + functional.relu(self.think(patches) + self.place(places) + context)
+        heat, shifts, notes = self.point(patches).float().split([len(LANDMARKS), 2, NOTES], dim=-1)
+        with torch.autocast(features.device.type, enabled=False):
+            pooled = heat.mT.softmax(-1) @ torch.cat([4 * (places + shifts / (2 * side)), notes], dim=-1)
+        return torch.cat([pooled.flatten(-2), patches.mean(-2)], dim=-1), pooled[..., :2] / 4

@@ -1,0 +1,98 @@
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from test_capture import write_video
+
+from motionctrl import MotionCtrlError, load_clip
+from motionctrl.capture import capture_span, describe_span, find_people
+from motionctrl.cli import main
+from motionctrl.model.language import LanguageModel
+from motionctrl.model.stored import SHIPPED_WEIGHTS
+from motionctrl.vision.filming import filmed
+from motionctrl.vision.glimpses import MOMENTS, SIZE
+from motionctrl.vision.projector import Projector
+
+
+def frames_of(clip):
+    """A still figure in everyday clothes, as the projector was trained on."""
+    return filmed(clip, [], np.random.default_rng(3))[0].crops
+
+
+@pytest.fixture(scope="module")
+def poses(engine):
+    return {
+        "sits": engine.generate("sits down", seed=1)[-1:],
+        "stands": engine.generate("stands still", seed=1)[-1:],
+    }
+
+
+def test_a_shot_shows_the_body_where_its_landmarks_are(walk):
+    moving, marks = filmed(walk, [], np.random.default_rng(0))
+    assert len(moving.crops) == MOMENTS and moving.framing().std(0).max() > 0.05
+    assert 0.6 < abs(marks).max() < 1
+    red = Image.new("RGB", (600, 600), "red")
+    (first, marks), (second, _) = (
+        filmed(walk[:1], [photo], np.random.default_rng(0))
+        for photo in (red, red.rotate(0).point(lambda v: 255 - v))
+    )
+    differs = abs(np.asarray(first.crops[0], int) - second.crops[0]).max(-1) > 30
+    columns, rows = ((marks[0].T + 1) * SIZE / 2).astype(int)
+    assert differs.mean() > 0.3 and differs[rows, columns].mean() < 0.25
+
+
+def test_a_photo_gives_a_pose_from_its_pictures(engine, poses, tmp_path, monkeypatch):
+    monkeypatch.setattr("motionctrl.cli.inputs.load_engine", lambda options: engine)
+    for name, pose in poses.items():
+        frames_of(pose)[0].save(photo := tmp_path / f"{name}.png")
+        assert (
+            main(["capture", str(photo), "--vision", "pictures", "-o", str(photo.with_suffix(".npz"))]) == 0
+        )
+        seen = load_clip(photo.with_suffix(".npz"))
+        assert len(seen) == 1 and seen.pelvis[0, 1] == pytest.approx(pose.pelvis[0, 1], abs=0.15)
+
+
+def test_a_long_video_is_performed_and_named_stretch_by_stretch(engine, poses, tmp_path):
+    [picture] = frames_of(poses["sits"])
+    [person] = find_people(write_video(tmp_path / "a.mp4", [picture] * 36, [n / 5 for n in range(36)]))
+    [span] = person.spans
+    clip = capture_span(engine, span, vision="pictures")
+    assert len(clip) == span.frames > 130 and clip.pelvis[:, 1].max() < 0.8
+    assert np.linalg.norm(np.diff(clip.positions, axis=0), axis=-1).max() < 0.15
+    assert describe_span(engine, span, "pictures").whole_body
+    with pytest.raises(MotionCtrlError, match="choose from pose, pictures"):
+        capture_span(engine, span, vision="sonar")
+
+
+def test_another_language_model_needs_a_projector_of_its_own(corpus, tmp_path, capsys):
+    shutil.copytree(SHIPPED_WEIGHTS, folder := tmp_path / "mine")
+    language = LanguageModel.load(folder)
+    language.past.bias.data += 0.01  # as teaching changes it
+    assert Projector.serving(language, tmp_path).write_traits.weight.any()
+    language.latent_scale *= 2  # as training from nothing does
+    language.save(folder)
+    with pytest.raises(MotionCtrlError, match=r"No projector was trained for the language model in .*mine"):
+        Projector.serving(language, folder)
+
+    Projector.path_in(folder).unlink()
+    command = [
+        "train-projector",
+        "--corpus",
+        str(corpus),
+        "--weights",
+        str(folder),
+        "-o",
+        str(folder),
+        "--shots=4",
+    ]
+    assert main([*command, "--backdrops", str(corpus)]) == 1 and "no photos" in capsys.readouterr().err
+    frozen = LanguageModel.path_in(folder).read_bytes()
+    assert main([*command, "--minutes=0.01"]) == 0
+    first = Projector.serving(language, folder)
+    command[2] = "nowhere"  # the shots are kept, so the corpus is not read again
+    (folder / "train.set").unlink()
+    assert main([*command, "--minutes=0.03"]) == 0
+    assert not torch.equal(Projector.serving(language, folder).read.weight, first.read.weight)
+    assert LanguageModel.path_in(folder).read_bytes() == frozen

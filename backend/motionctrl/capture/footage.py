@@ -140,7 +140,7 @@ def read_photo(path: Path) -> Image.Image:
             _check_size(*photo.size, path)
             picture = ImageOps.exif_transpose(photo).convert("RGB")
     except Image.DecompressionBombError as error:
-        raise MotionCtrlError(f"{path} has over {MAX_PIXELS // 10**6} megapixels; shrink it.") from error
+        raise _too_large(path) from error
     except (OSError, SyntaxError, ValueError) as error:
         raise MotionCtrlError(f"{path} is cut off, damaged or not a photo.") from error
     picture.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
@@ -156,7 +156,11 @@ def _check_file(path: Path) -> None:
 
 def _check_size(width: int, height: int, path: Path) -> None:
     if width * height > MAX_PIXELS:
-        raise MotionCtrlError(f"{path} has over {MAX_PIXELS // 10**6} megapixels; shrink it.")
+        raise _too_large(path)
+
+
+def _too_large(path: Path) -> MotionCtrlError:
+    return MotionCtrlError(f"{path} has over {MAX_PIXELS // 10**6} megapixels; shrink it.")
 
 
 def _check_length(seconds: float, path: Path) -> None:

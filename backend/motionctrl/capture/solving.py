@@ -14,6 +14,7 @@ from motionctrl.core import rotations as rot
 from motionctrl.core.cleanup import clean_up
 from motionctrl.core.clip import Clip
 from motionctrl.core.contacts import clearances
+from motionctrl.core.media import PHOTO_FRAMES
 from motionctrl.core.placement import placed
 from motionctrl.core.planting import steady_root
 from motionctrl.core.requests import Edit
@@ -23,7 +24,6 @@ from motionctrl.core.skeleton import FEET
 if TYPE_CHECKING:
     from motionctrl.engine import MotionCtrl
 
-PHOTO_FRAMES = 32  # the lifter sees a photo as a body that holds still
 WINDOW, OVERLAP = 400, 20  # frames lifted and fitted at once, so that memory is bounded
 SHORTEST_FILL = 6  # frames; the lifter bridges shorter gaps by itself
 LIKELY_CONTACT = 0.3  # the chance from which a foot starts to be held

@@ -11,10 +11,8 @@ from motionctrl.core.signals import running_max, spans
 
 FOCAL_LENGTH = 0.85  # of the picture's longer side: a phone's main lens
 NEAR_SIGHTING = 0.11  # s; a frame further than this from any sighting was not seen
-ODD_COLOUR, ODD_RATIO = (
-    0.08,
-    3.5,
-)  # a leg's distance in RGB from the legs' usual colour, and over its usual distance
+ODD_COLOUR = 0.08  # a leg's distance in RGB from the legs' usual colour
+ODD_RATIO = 3.5  # and that over its usual distance
 LONGEST_MISTAKE = 2.0  # s, over which a leg's place is carried across
 STRIDE = 0.08  # of a region's width, or about 20 cm
 DOUBTED = 0.5  # of a mistaken leg's visibility is kept

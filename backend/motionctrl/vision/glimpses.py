@@ -6,8 +6,8 @@ import numpy as np
 from PIL import Image
 
 LONGEST = 130  # frames in a stretch
-PHOTO_FRAMES = 32  # a photo is taken for a body that holds still so long
 MOMENTS = 14
+SHARES = (np.arange(MOMENTS) + 0.5) / MOMENTS  # of a stretch, at which they lie
 DETAILED = [3, 10]  # the moments that are also seen at full size
 SIZE = 224  # pixels
 MARGIN = 1.3  # of a crop, over the landmarks' longer side
@@ -27,7 +27,7 @@ class Glimpses:
 
 def moments(count: int) -> np.ndarray:
     """Which of so many frames are looked at."""
-    return ((np.arange(MOMENTS) + 0.5) / MOMENTS * count).astype(int) if count > 1 else np.zeros(1, int)
+    return (SHARES * count).astype(int) if count > 1 else np.zeros(1, int)
 
 
 def boxes_around(pixels: np.ndarray) -> np.ndarray:

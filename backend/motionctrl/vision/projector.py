@@ -17,7 +17,7 @@ from motionctrl.model.layers import ResidualBlock, zero_linear
 from motionctrl.model.plan import TRAIT_COUNT, knot_weights, length_code
 from motionctrl.model.stored import SHIPPED_WEIGHTS, StoredModel
 from motionctrl.vision.encoder import ENCODER_WIDTH, FEATURE_UNIT, FEATURE_WIDTH, Basis
-from motionctrl.vision.glimpses import DETAILED, MOMENTS
+from motionctrl.vision.glimpses import DETAILED, MOMENTS, SHARES
 
 NOTES = 6  # numbers that are pooled for each landmark, beside its place
 
@@ -102,7 +102,7 @@ class Projector(StoredModel):
         vectors = self.write_vectors(state.reshape(len(state), NAMING_STEPS, -1)).float()
         traits, above, below = self.write_traits(state).float().chunk(3, dim=-1)
         traits = traits + self.trait_mean
-        weights = knot_weights((torch.arange(MOMENTS, device=state.device) + 0.5) / MOMENTS)
+        weights = knot_weights(traits.new_tensor(SHARES))
         knots = (traits[:, :, None] * (weights / weights.sum(0))[..., None]).sum(1)
         rows = [
             knots.flatten(1),

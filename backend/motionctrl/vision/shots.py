@@ -19,13 +19,14 @@ from tqdm import tqdm
 from motionctrl.core.clip import Clip
 from motionctrl.core.errors import MotionCtrlError
 from motionctrl.core.files import replacing
+from motionctrl.core.media import PHOTO_FRAMES
 from motionctrl.core.seams import held
 from motionctrl.data.packing import TrainingSet
 from motionctrl.model import humo, plan
 from motionctrl.training.windows import WindowSampler
 from motionctrl.vision.encoder import POOLED_SIZE, Basis, PictureEncoder
 from motionctrl.vision.filming import filmed
-from motionctrl.vision.glimpses import LONGEST, MOMENTS, PHOTO_FRAMES
+from motionctrl.vision.glimpses import LONGEST, MOMENTS
 
 REEL = 100  # shots in a file; `val` has one
 NAMED_SHARE, PHOTO_SHARE = 0.85, 0.12

@@ -20,7 +20,7 @@ from motionctrl.model.stored import SHIPPED_WEIGHTS
 from motionctrl.training.loop import Run, Stage, train
 from motionctrl.training.pipeline import _training_sets
 from motionctrl.vision.encoder import Basis
-from motionctrl.vision.glimpses import DETAILED, LONGEST, MOMENTS
+from motionctrl.vision.glimpses import DETAILED, LONGEST, SHARES
 from motionctrl.vision.projector import Projector, ProjectorSettings, digest_of
 from motionctrl.vision.shots import Label, Shots, film_shots
 
@@ -102,7 +102,7 @@ def _with_answers(shots: Shots, language: LanguageModel, tokenizer: Tokenizer, r
         latents = torch.cat(
             [tokenizer.encode_parts(tokenizer.split(each.to(run.device).float())) for each in motions]
         )
-    moments = ((torch.arange(MOMENTS) + 0.5) / MOMENTS * frames[:, None]).long()
+    moments = (torch.from_numpy(SHARES) * frames[:, None]).long()
     words = [torch.tensor(_spelt(label, language)) for label in shots.labels]
     return columns | {
         "vectors": language.standardize(latents).cpu()[rows[:, None], naming_steps(frames)],

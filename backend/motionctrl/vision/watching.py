@@ -10,6 +10,7 @@ import torch
 from motionctrl.capture.footage import pictures_at
 from motionctrl.capture.people import Span
 from motionctrl.core.clip import MODEL_FPS, Clip
+from motionctrl.core.media import PHOTO_FRAMES
 from motionctrl.core.placement import placed
 from motionctrl.core.requests import Description
 from motionctrl.directing.acting import TAKES, even_lengths
@@ -23,7 +24,7 @@ from motionctrl.model.language import naming_steps
 from motionctrl.model.networks import Networks
 from motionctrl.model.plan import frames_of
 from motionctrl.vision.encoder import PictureEncoder
-from motionctrl.vision.glimpses import LONGEST, PHOTO_FRAMES, Glimpses, boxes_around, cropped, moments
+from motionctrl.vision.glimpses import LONGEST, Glimpses, boxes_around, cropped, moments
 from motionctrl.vision.projector import Projected, Projector
 
 _encoder = lru_cache(maxsize=1)(PictureEncoder)

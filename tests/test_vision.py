@@ -11,14 +11,15 @@ from motionctrl.capture import capture_span, describe_span, find_people
 from motionctrl.cli import main
 from motionctrl.model.language import LanguageModel
 from motionctrl.model.stored import SHIPPED_WEIGHTS
-from motionctrl.vision.filming import filmed
-from motionctrl.vision.glimpses import MOMENTS, SIZE
+from motionctrl.vision.filming import filmed, staged
+from motionctrl.vision.glimpses import MOMENTS, SIZE, framing
 from motionctrl.vision.projector import Projector
 
 
 def frames_of(clip):
     """A still figure in everyday clothes, as the projector was trained on."""
-    return filmed(clip, [], np.random.default_rng(3))[0].crops
+    chance = np.random.default_rng(3)
+    return filmed(staged(clip, chance), [], chance)
 
 
 @pytest.fixture(scope="module")
@@ -30,17 +31,16 @@ def poses(engine):
 
 
 def test_a_shot_shows_the_body_where_its_landmarks_are(walk):
-    moving, marks = filmed(walk, [], np.random.default_rng(0))
-    assert len(moving.crops) == MOMENTS and moving.framing().std(0).max() > 0.05
-    assert 0.6 < abs(marks).max() < 1
-    red = Image.new("RGB", (600, 600), "red")
-    (first, marks), (second, _) = (
-        filmed(walk[:1], [photo], np.random.default_rng(0))
-        for photo in (red, red.rotate(0).point(lambda v: 255 - v))
+    moving = staged(walk, np.random.default_rng(0))
+    assert len(moving.boxes) == MOMENTS and framing(moving.boxes).std(0).max() > 0.05
+    assert 0.6 < abs(moving.landmarks[..., :2]).max() < 1
+    first, second = (
+        np.array(filmed(moving, [Image.new("RGB", (600, 600), colour)], np.random.default_rng(0)), int)
+        for colour in ("red", "cyan")
     )
-    differs = abs(np.asarray(first.crops[0], int) - second.crops[0]).max(-1) > 30
-    columns, rows = ((marks[0].T + 1) * SIZE / 2).astype(int)
-    assert differs.mean() > 0.3 and differs[rows, columns].mean() < 0.25
+    backdrop = abs(first - second).max(-1) > 60
+    columns, rows, _ = ((moving.landmarks.T + 1) * SIZE / 2).astype(int)
+    assert backdrop.mean() > 0.3 and backdrop[np.arange(MOMENTS), rows, columns].mean() < 0.1
 
 
 def test_a_photo_gives_a_pose_from_its_pictures(engine, poses, tmp_path, monkeypatch):

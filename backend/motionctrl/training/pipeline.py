@@ -17,19 +17,19 @@ from motionctrl.training.tokenizer import TokenizerStage
 
 
 def _tokenizer_stage(corpus: Path, run: Run) -> Stage:
-    return TokenizerStage(*_training_sets(corpus, run), run)
+    return TokenizerStage(*training_sets(corpus, run), run)
 
 
 def _planner_stage(corpus: Path, run: Run) -> Stage:
-    return PlannerStage(*_training_sets(corpus, run), run)
+    return PlannerStage(*training_sets(corpus, run), run)
 
 
 def _language_stage(corpus: Path, run: Run) -> Stage:
     tokenizer = Tokenizer.load(run.folder).to(run.device)
-    return LanguageStage(*_training_sets(corpus, run), tokenizer, run)
+    return LanguageStage(*training_sets(corpus, run), tokenizer, run)
 
 
-def _training_sets(corpus: Path, run: Run) -> tuple[TrainingSet, TrainingSet]:
+def training_sets(corpus: Path, run: Run) -> tuple[TrainingSet, TrainingSet]:
     """Packed once into the run's folder."""
 
     def packed(split: str) -> TrainingSet:

@@ -11,7 +11,7 @@ from transformers.utils import logging
 
 from motionctrl.core.errors import MotionCtrlError
 from motionctrl.model.device import has_fast_bfloat16
-from motionctrl.vision.glimpses import DETAILED, MOMENTS, SIZE, Glimpses
+from motionctrl.vision.glimpses import DETAILED, MOMENTS, SIZE
 
 ENCODER = "google/siglip-base-patch16-224"
 LAYERS = 6  # of its 12; later ones say less about where limbs are
@@ -55,14 +55,12 @@ class PictureEncoder:
             self.network.encoder(embedded).last_hidden_state.float(), (ENCODER_WIDTH,)
         )
 
-    def __call__(self, glimpses: Glimpses, basis: Basis) -> dict[str, torch.Tensor]:
-        """The projector's inputs. A photo stands for every moment."""
-        crops = glimpses.crops
+    def __call__(self, crops: list[Image.Image], basis: Basis) -> dict[str, torch.Tensor]:
+        """The features of a crop a moment. A photo's only one stands for every moment."""
         detailed = crops if len(crops) == 1 else [crops[moment] for moment in DETAILED]
         return {
             "pooled": basis.features(self.patches(crops, POOLED_SIZE)).expand(MOMENTS, -1, -1),
             "detailed": basis.features(self.patches(detailed, SIZE)).expand(len(DETAILED), -1, -1),
-            "framing": torch.from_numpy(glimpses.framing()).to(self.device),
         }
 
 

@@ -1,6 +1,7 @@
 """A quick renderer for training: a dressed figure before a random backdrop, from a random camera."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
@@ -9,45 +10,50 @@ from motionctrl.capture.landmarks import CARRIERS, SITES
 from motionctrl.core import rotations as rot
 from motionctrl.core.clip import Clip
 from motionctrl.vision.figure import SPACING, Piece, dressed_figure, dye
-from motionctrl.vision.glimpses import SIZE, Glimpses, boxes_around, cropped, moments
+from motionctrl.vision.glimpses import SIZE, boxes_around, moments
 
-BODY_PIXELS = 260  # the side of a usual crop, in the backdrop
-PHOTO_SHARE = 0.65  # of backdrops
+PHOTO_SHARE = 0.7  # of backdrops
 
 
-def filmed(
-    clip: Clip, photos: Sequence[Image.Image], chance: np.random.Generator
-) -> tuple[Glimpses, np.ndarray]:
-    """The clip as footage of it would be glimpsed, and its landmarks in each crop, from -1 to 1.
+@dataclass(frozen=True)
+class Staging:
+    """A clip before a camera. Each field has a row a moment, or one for a photo."""
 
-    Some backdrops are cut from `photos`.
-    """
+    turns: np.ndarray  # (22, 3, 3)
+    places: np.ndarray  # (22, 3)
+    boxes: np.ndarray  # (3) as a tracker would draw them, in tangents
+    landmarks: np.ndarray  # (landmarks, 3) right, down and nearer, in halves of the crop
+
+
+def staged(clip: Clip, chance: np.random.Generator) -> Staging:
     frames = moments(len(clip))
-    clip = clip.posed(clip.rotations[frames], clip.pelvis[frames])
-    turns, places = _before_a_camera(clip, chance)
+    turns, places = _before_a_camera(clip.posed(clip.rotations[frames], clip.pelvis[frames]), chance)
     marks = places[:, CARRIERS] + np.einsum("fjab,jb->fja", turns[:, CARRIERS], SITES)
     tracked = marks + chance.normal(0, 0.015, marks.shape[1:]) + chance.normal(0, 0.008, marks.shape)
     boxes = boxes_around((tracked[..., 0] - 1j * tracked[..., 1]) / -tracked[..., 2])
     boxes[:, 2] *= chance.uniform(0.92, 1.08)
+    across = marks[..., :2] * [-1, 1] / marks[..., 2:] - boxes[:, None, :2]
+    nearer = 1 - marks[..., 2:] / places[:, :1, 2:]
+    return Staging(turns, places, boxes, 2 * np.concatenate([across, nearer], -1) / boxes[:, None, 2:])
 
-    # The backdrop ends near the crops' edges, sometimes within them.
-    reach = boxes[:, 2:] * chance.uniform([0.3, 0.38], [1.0, 0.75], (2, 1, 2))
-    low, high = (boxes[:, :2] - reach[0]).min(0), (boxes[:, :2] + reach[1]).max(0)
-    zoom = BODY_PIXELS / boxes[:, 2].mean()
-    width, height = ((high - low) * zoom).astype(int).tolist()
-    backdrop = _backdrop(width, height, photos, chance)
-    in_backdrop = (boxes - [*low, 0]) * zoom
 
-    figure, blur = dressed_figure(chance), ImageFilter.GaussianBlur(0.45 + 1.1 * chance.random() ** 2)
-    light = rot.normalize(chance.normal([0, 0.8, 0.7], 0.6)) * chance.uniform(0.2, 0.6)
-    tint = 255 * chance.uniform(0.65, 1.1) * chance.uniform(0.9, 1.1, 3)
+def filmed(staging: Staging, photos: Sequence[Image.Image], chance: np.random.Generator) -> list[Image.Image]:
+    """Its crops. Encoding is dearer than painting, so each has its own figure, light and backdrop.
+
+    Some backdrops are cut from `photos`.
+    """
     crops = []
-    for turn, place, box, behind in zip(turns, places, boxes, in_backdrop, strict=True):
-        pixels = np.array(cropped(backdrop, behind))
-        _paint(pixels, figure, *(each.astype(np.float32) for each in (turn, place, box, light, tint)))
-        crops.append(Image.fromarray(pixels).filter(blur))
-    in_crops = 2 * (marks[..., :2] * [-1, 1] / marks[..., 2:] - boxes[:, None, :2]) / boxes[:, None, 2:]
-    return Glimpses(crops, in_backdrop), in_crops
+    for pose in zip(staging.turns, staging.places, staging.boxes, strict=True):
+        light = rot.normalize(chance.normal([0, 0.8, 0.7], 0.6)) * chance.uniform(0.2, 0.6)
+        tint = 255 * chance.uniform(0.65, 1.1) * chance.uniform(0.9, 1.1, 3)
+        pixels = np.array(_backdrop(photos, chance))
+        _paint(pixels, dressed_figure(chance), *(each.astype(np.float32) for each in (*pose, light, tint)))
+        left, top, right, bottom = (SIZE * chance.uniform(-0.5, [0.2, 0.12, 0.2, 0.12]).clip(0)).astype(int)
+        framed = np.zeros_like(pixels)  # a crop may reach beyond the picture
+        inside = slice(top, SIZE - bottom), slice(left, SIZE - right)
+        framed[inside] = pixels[inside]
+        crops.append(Image.fromarray(framed).filter(ImageFilter.GaussianBlur(0.45 + chance.random() ** 2)))
+    return crops
 
 
 def _before_a_camera(clip: Clip, chance: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -99,31 +105,25 @@ def _paint(
     pixels.reshape(-1, 3)[covered] = colours[owners[covered]]
 
 
-def _backdrop(
-    width: int, height: int, photos: Sequence[Image.Image], chance: np.random.Generator
-) -> Image.Image:
+def _backdrop(photos: Sequence[Image.Image], chance: np.random.Generator) -> Image.Image:
     """A piece of a photo or a plain wall, with a floor and things strewn about."""
 
     def colour() -> tuple[int, ...]:
         return tuple((255 * dye(chance) ** 0.7).astype(int).tolist())
 
-    picture = Image.new("RGB", (width, height), colour())
+    picture = Image.new("RGB", (SIZE, SIZE), colour())
     if photos and chance.random() < PHOTO_SHARE:
         photo = photos[chance.integers(len(photos))]
-        size = (
-            np.array([width, height])
-            * min(photo.width / width, photo.height / height)
-            * chance.uniform(0.3, 0.8)
-        )
-        corner = (photo.size - size) * chance.random(2)
-        piece = photo.resize((width, height), Image.Resampling.BILINEAR, (*corner, *(corner + size)))
+        side = min(photo.size) * chance.uniform(0.45, 1)
+        corner = np.subtract(photo.size, side) * chance.random(2)
+        piece = photo.resize(picture.size, Image.Resampling.BICUBIC, (*corner, *(corner + side)))
         picture = Image.blend(picture, piece, chance.uniform(0.6, 1))
     draw = ImageDraw.Draw(picture)
-    if chance.random() < 0.6:
-        draw.rectangle((0, height * chance.uniform(0.5, 0.85), width, height), colour())
-    for _ in range(int(chance.exponential(10) * width / BODY_PIXELS)):
+    if chance.random() < 0.4:
+        draw.rectangle((0, SIZE * chance.uniform(0.5, 0.85), SIZE, SIZE), colour())
+    for _ in range(int(chance.exponential(7))):
         shape, fill = (draw.rectangle, draw.rectangle, draw.ellipse, draw.line)[chance.integers(4)], colour()
-        corner, size = chance.uniform(-30, [width, height]), np.exp(chance.uniform(1, 4.8, 2))
+        corner, size = chance.uniform(-30, SIZE, 2), np.exp(chance.uniform(1, 4.8, 2))
         step = size * chance.uniform(1.2, 2.5) * chance.permutation([1, chance.normal(0, 0.3)])
         for copy in range(chance.choice([1, 1, 3, 9])):
             shape((*(corner + copy * step), *(corner + copy * step + size)), fill, width=2)

@@ -1,7 +1,5 @@
 """What the model is shown of a stretch of footage: square crops of one person, at even moments."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from PIL import Image
 
@@ -13,16 +11,11 @@ SIZE = 224  # pixels
 MARGIN = 1.3  # of a crop, over the landmarks' longer side
 
 
-@dataclass(frozen=True)
-class Glimpses:
-    crops: list[Image.Image]  # one a moment, or a photo's only one
-    boxes: np.ndarray  # (crops, 3) each one's middle, x and y, and its side, in the footage's pixels
-
-    def framing(self) -> np.ndarray:
-        """(MOMENTS, 3): how the crop moves and grows, which the crops themselves cannot show."""
-        middles, sides = self.boxes[:, :2], self.boxes[:, 2:]
-        changes = np.c_[(middles - middles.mean(0)) / sides.mean(), np.log(sides / sides.mean())]
-        return np.broadcast_to(changes, (MOMENTS, 3)).astype(np.float32)
+def framing(boxes: np.ndarray) -> np.ndarray:
+    """(MOMENTS, 3): how the crop moves and grows, which the crops themselves cannot show."""
+    middles, sides = boxes[:, :2], boxes[:, 2:]
+    changes = np.c_[(middles - middles.mean(0)) / sides.mean(), np.log(sides / sides.mean())]
+    return np.broadcast_to(changes, (MOMENTS, 3)).astype(np.float32)
 
 
 def moments(count: int) -> np.ndarray:
@@ -31,7 +24,7 @@ def moments(count: int) -> np.ndarray:
 
 
 def boxes_around(pixels: np.ndarray) -> np.ndarray:
-    """(frames, 3) boxes, from (frames, landmarks) points as x + iy."""
+    """(frames, 3) squares' middles and sides, from (frames, landmarks) points as x + iy."""
     points = np.stack([pixels.real, pixels.imag], axis=-1)
     low, high = points.min(1), points.max(1)
     return np.c_[(low + high) / 2, MARGIN * (high - low).max(1)]

@@ -1,4 +1,7 @@
-"""The projector: from SigLIP's patches to the steps and the plan that the language model reads of any clip."""
+"""The projector: from SigLIP's patches to the steps and the plan that the language model reads of any clip.
+
+It narrows each picture to three numbers a landmark, so that its second half can also learn without pictures.
+"""
 
 import hashlib
 import math
@@ -10,7 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from motionctrl.capture.landmarks import LANDMARKS
+from motionctrl.capture.landmarks import HIPS, LANDMARKS
 from motionctrl.core.errors import MotionCtrlError
 from motionctrl.model.language import NAMING_STEPS, LanguageModel
 from motionctrl.model.layers import ResidualBlock, zero_linear
@@ -18,8 +21,6 @@ from motionctrl.model.plan import TRAIT_COUNT, knot_weights, length_code
 from motionctrl.model.stored import SHIPPED_WEIGHTS, StoredModel
 from motionctrl.vision.encoder import ENCODER_WIDTH, FEATURE_UNIT, FEATURE_WIDTH, Basis
 from motionctrl.vision.glimpses import DETAILED, MOMENTS, SHARES
-
-NOTES = 6  # numbers that are pooled for each landmark, beside its place
 
 
 @dataclass(frozen=True)
@@ -29,17 +30,15 @@ class ProjectorSettings:
     patch_width: int = 128
     width: int = 256
     hidden: int = 320
-    reaches: tuple[int, ...] = (0, 1, 1, 1)
+    reaches: tuple[int, ...] = (0, 0, 1, 1)
 
 
 class Projected(NamedTuple):
-    """A row a stretch. The last three only guide training."""
+    """A row a stretch. The traits only guide training."""
 
     vectors: Tensor  # (NAMING_STEPS, size)
     plans: Tensor  # (PLAN_WIDTH)
     traits: Tensor  # (MOMENTS, 47)
-    pooled_landmarks: Tensor  # (MOMENTS, landmarks, 2)
-    detailed_landmarks: Tensor  # (2, landmarks, 2)
 
 
 def digest_of(language: LanguageModel) -> str:
@@ -59,10 +58,9 @@ class Projector(StoredModel):
         super().__init__(settings)
         patch, width, count = settings.patch_width, settings.width, len(LANDMARKS)
         self.read = nn.Linear(FEATURE_WIDTH, patch)
-        self.place, self.context = nn.Linear(2, patch), nn.Linear(patch, patch)
-        self.think = nn.Linear(patch, patch)
-        self.point = nn.Linear(patch, count + 2 + NOTES)
-        self.pooled, self.detailed = (nn.Linear(count * (2 + NOTES) + patch, width) for _ in range(2))
+        self.place, self.context = nn.Linear(2, patch), nn.Linear(patch, 2 * patch)
+        self.think, self.point = ResidualBlock(patch, 2 * patch), zero_linear(patch, 4 * count)
+        self.pooled, self.detailed = (nn.Linear(3 * count, width) for _ in range(2))
         self.framing = nn.Linear(7, width)
         self.blocks = nn.ModuleList(
             ResidualBlock(width, settings.hidden, reach) for reach in settings.reaches
@@ -92,7 +90,24 @@ class Projector(StoredModel):
         return Basis(self.patch_mean, self.patch_axes)
 
     def forward(self, pooled: Tensor, detailed: Tensor, framing: Tensor, frames: Tensor) -> Projected:
-        (small, small_marks), (large, large_marks) = self._gather(pooled), self._gather(detailed)
+        return self.project(self.spot(pooled), self.spot(detailed), framing, frames)
+
+    def spot(self, features: Tensor) -> Tensor:
+        """(..., landmarks, 3) from pictures' (..., patches, 256): an MLP on each patch, pooled for each landmark."""
+        side = math.isqrt(features.shape[-2])
+        steps = (torch.arange(side, device=features.device) * 2 + 1) / side - 1
+        places = torch.cartesian_prod(steps, steps).flip(1)
+        patches = self.read(features.float() / FEATURE_UNIT) + self.place(places)
+        patches = self.think(patches, self.context(patches.relu().mean(-2, keepdim=True)))
+        heat, shifts = self.point(patches).float().mT.unflatten(-2, (-1, 4)).split([1, 3], dim=-2)
+        return (heat.softmax(-1) * (functional.pad(places, (0, 1)).T + shifts / 8)).sum(-1)
+
+    def project(self, pooled: Tensor, detailed: Tensor, framing: Tensor, frames: Tensor) -> Projected:
+        """From the landmarks that were spotted at every moment, and in the detailed ones."""
+        small, large = (
+            5 * (marks - marks[..., HIPS, :].mean(-2, keepdim=True)).flatten(-2)
+            for marks in (pooled, detailed)
+        )
         lengths = length_code(frames)[:, None, None].expand(-1, MOMENTS, 1) / 4
         moves = torch.cat([2 * framing, 4 * torch.gradient(framing, dim=1)[0], lengths], dim=-1)
         state = self.pooled(small).float() + self.framing(moves)
@@ -110,17 +125,4 @@ class Projector(StoredModel):
             (traits - below).amin(1),
             length_code(frames)[:, None],
         ]
-        return Projected(vectors, torch.cat(rows, dim=1), traits, small_marks, large_marks)
-
-    def _gather(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """A vector a picture: an MLP on each patch, pooled around each landmark. And those landmarks' places."""
-        side = math.isqrt(features.shape[-2])
-        steps = (torch.arange(side, device=features.device) * 2 + 1) / side - 1
-        places = torch.cartesian_prod(steps, steps).flip(1)
-        patches = functional.relu(self.read(features.float() / FEATURE_UNIT))
-        context = self.context(patches.mean(-2, keepdim=True))
-        patches = patches + functional.relu(self.think(patches) + self.place(places) + context)
-        heat, shifts, notes = self.point(patches).float().split([len(LANDMARKS), 2, NOTES], dim=-1)
-        with torch.autocast(features.device.type, enabled=False):
-            pooled = heat.mT.softmax(-1) @ torch.cat([4 * (places + shifts / (2 * side)), notes], dim=-1)
-        return torch.cat([pooled.flatten(-2), patches.mean(-2)], dim=-1), pooled[..., :2] / 4
+        return Projected(vectors, torch.cat(rows, dim=1), traits)

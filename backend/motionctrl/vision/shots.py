@@ -1,9 +1,11 @@
 """The projector's training set: windows of a corpus, filmed and encoded once, and kept on disk in reels.
 
-Nothing in it depends on the tokenizer or the language model, so it outlasts them.
+A picture is dear to encode, so there are many more *sketches*: shots that have only their landmarks.
+Nothing here depends on the tokenizer or the language model, so it outlasts them.
 """
 
 import json
+import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -25,10 +27,11 @@ from motionctrl.data.packing import TrainingSet
 from motionctrl.model import humo, plan
 from motionctrl.training.windows import WindowSampler
 from motionctrl.vision.encoder import POOLED_SIZE, Basis, PictureEncoder
-from motionctrl.vision.filming import filmed
-from motionctrl.vision.glimpses import LONGEST, MOMENTS
+from motionctrl.vision.filming import Staging, filmed, staged
+from motionctrl.vision.glimpses import LONGEST, MOMENTS, framing
 
 REEL = 100  # shots in a file; `val` has one
+SKETCHES_A_SHOT = 10
 NAMED_SHARE, PHOTO_SHARE = 0.85, 0.12
 BASIS_FILE = "basis.safetensors"
 
@@ -41,36 +44,48 @@ class Shots:
     labels: list[Label]
 
 
+@dataclass(frozen=True)
+class Reels:
+    basis: Basis
+    shots: Shots
+    sketches: Shots
+    val: Shots
+
+
 def film_shots(
     folder: Path,
     sets: Callable[[], tuple[TrainingSet, TrainingSet]],
     count: int,
     photos: Sequence[Image.Image],
     device: torch.device,
-) -> tuple[Basis, Shots, Shots]:
+) -> Reels:
     """At least `count` shots of the train set, and a few of val. Only reels that the folder lacks are filmed."""
     size = min(count, REEL)
-    names = [f"train-{number:04}" for number in range(-(-count // size))]
-    reels = {folder / f"{name}.safetensors": seed for seed, name in enumerate(["val", *names])}
-    samplers = cache(lambda: [WindowSampler(data) for data in sets()])
+    samplers = cache(lambda: dict(zip(("train", "val"), map(WindowSampler, sets()), strict=True)))
     encoder = cache(lambda: PictureEncoder(device))
     if not (folder / BASIS_FILE).exists():
-        clips = [clip[:1] for clip, _ in _drawn(samplers()[0], 3 * size, 0)]
         chance = np.random.default_rng(0)
-        crops = [filmed(clip, photos, chance)[0].crops for clip in clips]
-        basis = Basis.of(torch.cat([encoder().patches(crop, POOLED_SIZE) for crop in crops]))
-        _save(vars(basis), folder / BASIS_FILE, [])
+        stills = [staged(clip[:1], chance) for clip, _ in _drawn(samplers()["train"], 3 * size, 0)]
+        patches = [encoder().patches(filmed(still, photos, chance), POOLED_SIZE) for still in stills]
+        _save(vars(Basis.of(torch.cat(patches))), folder / BASIS_FILE, [])
     basis = Basis(**_load([folder / BASIS_FILE]).columns)
-    for path in tqdm([path for path in reels if not path.exists()], desc="filming", unit="reel"):
-        drawn, chance = (
-            _drawn(samplers()[reels[path] == 0], size, reels[path]),
-            np.random.default_rng(reels[path]),
-        )
-        rows = [_shot(clip, photos, chance, encoder(), basis) for clip, _ in drawn]
-        columns = {name: torch.stack([row[name].cpu() for row in rows]) for name in rows[0]}
-        _save(columns, path, [label for _, label in drawn])
-    val, *train = reels
-    return basis, _load(train), _load([val])
+
+    def reel(split: str, number: int, sketched: bool = False) -> Path:
+        path = folder / f"{'sketches' if sketched else split}-{number:04}.safetensors"
+        if not path.exists():
+            chance, rows = np.random.default_rng(seed := zlib.crc32(path.name.encode())), []
+            drawn = _drawn(samplers()[split], size * (SKETCHES_A_SHOT if sketched else 1), seed)
+            for clip, _ in drawn:
+                staging = staged(clip, chance)
+                seen = {} if sketched else encoder()(filmed(staging, photos, chance), basis)
+                rows.append(_sketch(clip, staging) | seen)
+            columns = {name: torch.stack([row[name].cpu() for row in rows]) for name in rows[0]}
+            _save(columns, path, [label for _, label in drawn])
+        return path
+
+    val, numbers = reel("val", 0), tqdm(range(-(-count // size)), desc="filming", unit="reel")
+    shots, sketches = zip(*((reel("train", n), reel("train", n, True)) for n in numbers), strict=True)
+    return Reels(basis, _load(shots), _load(sketches), _load([val]))
 
 
 def _drawn(sampler: WindowSampler, count: int, seed: int) -> list[tuple[Clip, Label]]:
@@ -92,19 +107,13 @@ def _drawn(sampler: WindowSampler, count: int, seed: int) -> list[tuple[Clip, La
     return drawn
 
 
-def _shot(
-    clip: Clip,
-    photos: Sequence[Image.Image],
-    chance: np.random.Generator,
-    encoder: PictureEncoder,
-    basis: Basis,
-) -> dict[str, torch.Tensor]:
-    glimpses, landmarks = filmed(clip, photos, chance)
+def _sketch(clip: Clip, staging: Staging) -> dict[str, torch.Tensor]:
     clip = clip if len(clip) > 1 else held(clip, PHOTO_FRAMES)
     padded = torch.arange(LONGEST).clamp(max=len(clip) - 1)
-    return encoder(glimpses, basis) | {
+    return {
+        "framing": torch.from_numpy(framing(staging.boxes)),
         "frames": torch.tensor(len(clip)),
-        "landmarks": torch.from_numpy(landmarks).half().expand(MOMENTS, -1, -1),
+        "landmarks": torch.from_numpy(staging.landmarks).half().expand(MOMENTS, -1, -1),
         "motion": torch.from_numpy(humo.encode(clip))[padded].half(),
         "traits": plan.traits(clip)[padded].half(),
     }
@@ -115,7 +124,7 @@ def _save(columns: dict[str, torch.Tensor], path: Path, labels: list[Label]) -> 
         save_file(columns, scratch, {"labels": json.dumps(labels)})
 
 
-def _load(paths: list[Path]) -> Shots:
+def _load(paths: Sequence[Path]) -> Shots:
     reels, labels = [], []
     for path in paths:
         try:

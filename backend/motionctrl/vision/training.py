@@ -7,26 +7,28 @@ import torch
 from PIL import Image
 from torch import Tensor
 from torch.nn import functional
-from torch.nn.utils.rnn import pad_sequence
 
 from motionctrl.capture.footage import is_photo, read_photo
+from motionctrl.capture.landmarks import OPPOSITES
 from motionctrl.core.errors import MotionCtrlError
 from motionctrl.data.actions import actions
+from motionctrl.model.decoding import MAX_NAME_WORDS
 from motionctrl.model.language import NAMING_STEPS, LanguageModel, naming_steps
 from motionctrl.model.plan import measure_plans
 from motionctrl.model.prq import Tokenizer
 from motionctrl.model.sides import swap_sides
 from motionctrl.model.stored import SHIPPED_WEIGHTS
 from motionctrl.training.loop import Run, Stage, train
-from motionctrl.training.pipeline import _training_sets
-from motionctrl.vision.encoder import Basis
+from motionctrl.training.pipeline import training_sets
 from motionctrl.vision.glimpses import DETAILED, LONGEST, SHARES
 from motionctrl.vision.projector import Projector, ProjectorSettings, digest_of
-from motionctrl.vision.shots import Label, Shots, film_shots
+from motionctrl.vision.shots import Label, Reels, Shots, film_shots
 
-BATCH = 32
+SHOTS, SKETCHES, NAMED = 8, 48, 12  # in a batch; the last are those that the language model is asked to name
 NAMING_FROM = 0.5  # of the run; until then the language model would only cost time
 ENCODING_SHOTS = 100
+LONGEST_NAME = MAX_NAME_WORDS + 2  # with its start and its end
+MISS = torch.tensor([0.04, 0.04, 0.07])  # of a usual landmark, in halves of the crop
 
 Columns = dict[str, Tensor]
 
@@ -36,49 +38,55 @@ def train_projector(corpus: Path, weights: Path, run: Run, shots: int, backdrops
     if run.folder.resolve() == SHIPPED_WEIGHTS.resolve():
         raise MotionCtrlError("That folder holds the shipped model; train in another.")
     language, tokenizer = LanguageModel.load(weights).to(run.device), Tokenizer.load(weights).to(run.device)
-    sets, photos = partial(_training_sets, corpus, run), _backdrops(backdrops)
-    filmed = film_shots(run.folder / "shots", sets, shots, photos, run.device)
+    sets, photos = partial(training_sets, corpus, run), _backdrops(backdrops)
+    reels = film_shots(run.folder / "shots", sets, shots, photos, run.device)
     torch.manual_seed(run.seed)
-    train(ProjectorStage(language, tokenizer, *filmed, run), run)
+    train(ProjectorStage(language, tokenizer, reels, run), run)
 
 
 class ProjectorStage(Stage):
     learning_rate, weight_decay = 3e-3, 0.1
 
-    def __init__(
-        self, language: LanguageModel, tokenizer: Tokenizer, basis: Basis, shots: Shots, val: Shots, run: Run
-    ) -> None:
+    def __init__(self, language: LanguageModel, tokenizer: Tokenizer, reels: Reels, run: Run) -> None:
         super().__init__()
         self.run = run
         self.frozen = (language.requires_grad_(False),)  # in a tuple, it is neither trained nor stored
         self.model: Projector = Projector(ProjectorSettings(digest_of(language), len(language.latent_mean)))
-        self.shots, self.held_out = (_with_answers(each, language, tokenizer, run) for each in (shots, val))
-        self.model.patch_mean.copy_(basis.mean)
-        self.model.patch_axes.copy_(basis.axes)
-        self.model.trait_mean.copy_(self.shots["traits"].mean((0, 1)).half())
+        self.shots, self.sketches, self.held_out = (
+            _with_answers(each, language, tokenizer, run) for each in (reels.shots, reels.sketches, reels.val)
+        )
+        self.model.patch_mean.copy_(reels.basis.mean)
+        self.model.patch_axes.copy_(reels.basis.axes)
+        self.model.trait_mean.copy_(self.sketches["traits"].mean((0, 1)).half())
 
     def losses(self, progress: float) -> dict[str, Tensor]:
-        rows = torch.randint(len(self.shots["frames"]), (BATCH,))
-        return self._losses(
-            {name: column[rows] for name, column in self.shots.items()}, progress > NAMING_FROM
-        )
+        shots = self._spotted(self._rows(self.shots, SHOTS))
+        sketches = _misread(self._rows(self.sketches, SKETCHES))
+        both = {name: torch.cat([shots[name], sketches[name]]) for name in sketches}
+        return _landmark_loss(shots) | self._reading_losses(both, NAMED * (progress > NAMING_FROM))
 
     def validation_losses(self) -> dict[str, Tensor]:
-        return self._losses(self.held_out, naming=True)
+        shots = self._spotted({name: column.to(self.run.device) for name, column in self.held_out.items()})
+        return _landmark_loss(shots) | self._reading_losses(shots, len(shots["frames"]))
 
-    def _losses(self, shots: Columns, naming: bool) -> dict[str, Tensor]:
-        shots = {name: column.to(self.run.device) for name, column in shots.items()}
+    def _rows(self, columns: Columns, count: int) -> Columns:
+        rows = torch.randint(len(columns["frames"]), (count,))
+        return {name: column[rows].to(self.run.device) for name, column in columns.items()}
+
+    def _spotted(self, shots: Columns) -> Columns:
+        """With landmarks in place of the pictures' features."""
         with self.run.autocast():
-            seen = self.model(shots["pooled"], shots["detailed"], shots["framing"], shots["frames"])
-        marks = shots["landmarks"].float()
+            return shots | {name: self.model.spot(shots[name]) for name in ("pooled", "detailed")}
+
+    def _reading_losses(self, shots: Columns, most_named: int) -> dict[str, Tensor]:
+        with self.run.autocast():
+            seen = self.model.project(shots["pooled"], shots["detailed"], shots["framing"], shots["frames"])
         losses = {
-            "landmarks": 6 * functional.l1_loss(seen.pooled_landmarks, marks)
-            + 2 * functional.l1_loss(seen.detailed_landmarks, marks[:, DETAILED]),
-            "traits": functional.smooth_l1_loss(seen.traits, shots["traits"], beta=0.5),
-            "plans": functional.smooth_l1_loss(seen.plans, shots["plans"], beta=0.5),
-            "vectors": functional.smooth_l1_loss(seen.vectors, shots["vectors"], beta=0.5),
+            name: functional.smooth_l1_loss(guess, shots[name], beta=0.5)
+            for name, guess in seen._asdict().items()
         }
-        if naming and (named := shots["words"][:, 0] >= 0).any():
+        named = (shots["words"][:, 0] >= 0).nonzero()[:, 0].flip(0)[:most_named]
+        if len(named):
             losses["names"] = 0.15 * self._naming_loss(
                 seen.vectors[named], seen.plans[named], shots["words"][named]
             )
@@ -90,6 +98,28 @@ class ProjectorStage(Stage):
             read = language.embed_clip(vectors, plans), language.embed_words(words[:, :-1].clamp(min=0))
             logits = language.word_logits(language(torch.cat(read, dim=1))[:, NAMING_STEPS:])
         return functional.cross_entropy(logits.flatten(0, 1), words[:, 1:].flatten(), ignore_index=-1)
+
+
+def _landmark_loss(shots: Columns) -> dict[str, Tensor]:
+    marks = shots["landmarks"]
+    return {
+        "landmarks": 12 * functional.l1_loss(shots["pooled"], marks)
+        + 4 * functional.l1_loss(shots["detailed"], marks[:, DETAILED])
+    }
+
+
+def _misread(sketches: Columns) -> Columns:
+    """With landmarks as they might be spotted: off, all along and at each moment, and unsure of left and right."""
+    marks = sketches["landmarks"]
+    once, often = marks[:, :1], marks[..., :1, :1]
+    doubt = (0.3 * torch.rand_like(often[:, :1]) ** 3 + 0.5 * torch.rand_like(often) ** 8).expand_as(marks)
+    blurred = torch.lerp(marks, marks[:, :, OPPOSITES], doubt)
+    miss = MISS.to(marks) * (0.3 + torch.rand_like(often[:, :1]))
+    blurred = blurred + miss * torch.randn_like(once)
+    return sketches | {
+        name: seen + miss * torch.randn_like(seen) * (0.5 * torch.randn_like(seen[..., :1])).exp()
+        for name, seen in (("pooled", blurred), ("detailed", blurred[:, DETAILED]))
+    }
 
 
 @torch.no_grad()
@@ -108,7 +138,8 @@ def _with_answers(shots: Shots, language: LanguageModel, tokenizer: Tokenizer, r
         "vectors": language.standardize(latents).cpu()[rows[:, None], naming_steps(frames)],
         "plans": measure_plans(traits.flatten(0, 1), rows * LONGEST, frames),
         "traits": traits[rows[:, None], moments].float(),
-        "words": pad_sequence(words, batch_first=True, padding_value=-1),
+        "landmarks": columns["landmarks"].float(),
+        "words": torch.stack([functional.pad(row, (0, LONGEST_NAME - len(row)), value=-1) for row in words]),
     }
 
 

@@ -24,7 +24,7 @@ from motionctrl.model.language import naming_steps
 from motionctrl.model.networks import Networks
 from motionctrl.model.plan import frames_of
 from motionctrl.vision.encoder import PictureEncoder
-from motionctrl.vision.glimpses import LONGEST, Glimpses, boxes_around, cropped, moments
+from motionctrl.vision.glimpses import LONGEST, boxes_around, cropped, framing, moments
 from motionctrl.vision.projector import Projected, Projector
 
 _encoder = lru_cache(maxsize=1)(PictureEncoder)
@@ -57,10 +57,10 @@ def _watched(engine: MotionCtrl, span: Span) -> list[Projected]:
     pictures, stretches = pictures_at(span.footage, np.concatenate(times)), []
     for own, length in zip(times, lengths, strict=True):
         boxes = boxes_around(np.array([span.sightings[time].pixels for time in own]))
-        glimpses = Glimpses([cropped(next(pictures), box) for box in boxes], boxes)
-        inputs = {name: row[None] for name, row in _encoder(engine.device)(glimpses, projector.basis).items()}
+        features = _encoder(engine.device)([cropped(next(pictures), box) for box in boxes], projector.basis)
+        features["framing"] = engine.networks.tensor(framing(boxes))
         frames = torch.tensor([PHOTO_FRAMES if span.is_photo else length], device=engine.device)
-        stretches.append(projector(**inputs, frames=frames))
+        stretches.append(projector(**{name: row[None] for name, row in features.items()}, frames=frames))
     return stretches
 
 
@@ -69,7 +69,7 @@ def _name(networks: Networks, seen: Projected) -> str:
     frames = frames_of(seen.plans)
     vectors = seen.vectors.new_zeros(step_count(int(frames)), seen.vectors.shape[-1])
     vectors[naming_steps(frames)] = seen.vectors
-    return write_name(networks.language, networks.language.to_latents(vectors), seen.plans)
+    return write_name(networks.language, networks.language.to_latents(vectors), seen.plans, networks.call)
 
 
 def _performed(networks: Networks, stretches: list[Projected], seed: int, is_photo: bool) -> Clip:

@@ -71,14 +71,16 @@ def shows(clip: Clip, example: Clip) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="a new one, for the clips and the model")
-    folder = parser.parse_args().folder
+    parser.add_argument("--threads", type=int, default=2)
+    options = parser.parse_args()
+    folder = options.folder
     for name, (prompts, held, beating) in MOVES.items():
         for seed in range(5):
             save_clip(keyed_clip(held, beating, seed), path := folder / "clips" / f"{name}{seed}.npz")
             path.with_suffix(".txt").write_text(prompts[0], encoding="utf-8")
     motionctrl(["corpus", "add", str(folder / "clips"), "-o", str(folder / "corpus")])
     began = time.monotonic()
-    motionctrl(["teach", str(folder / "corpus"), "-o", str(folder / "model")])
+    motionctrl(["teach", str(folder / "corpus"), "-o", str(folder / "model"), f"--threads={options.threads}"])
     print(f"Teaching took {(time.monotonic() - began) / 60:.1f} min.")
     for label, model in (("before", MotionCtrl()), ("after", MotionCtrl(folder / "model"))):
         for name, (prompts, held, beating) in MOVES.items():

@@ -200,9 +200,9 @@ def test_every_take_of_a_gltf_file_is_read_through_blender(bvh, walk, tmp_path):
 
 
 def test_a_taught_model_is_a_new_folder_that_knows_its_tokenizer(corpus, tmp_path, monkeypatch, engine):
-    from motionctrl.training import lessons
+    from motionctrl.training import rehearsal
 
-    monkeypatch.setattr(lessons, "MOST_SAMPLES", 4)
+    monkeypatch.setattr(rehearsal, "MOST_SAMPLES", 4)
     arguments = [
         "teach",
         str(corpus),

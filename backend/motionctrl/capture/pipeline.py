@@ -9,8 +9,9 @@ from motionctrl.capture.people import Person, Span, people_among
 from motionctrl.capture.tracking import follow_people
 from motionctrl.core.clip import Clip
 from motionctrl.core.errors import MotionCtrlError
-from motionctrl.core.media import VISIONS
+from motionctrl.core.media import PHOTO_FRAMES, VISIONS
 from motionctrl.core.requests import Describe, Description
+from motionctrl.core.seams import held
 
 if TYPE_CHECKING:
     from motionctrl.engine import MotionCtrl
@@ -46,7 +47,8 @@ def describe_span(engine: "MotionCtrl", span: Span, vision: str = VISIONS[0]) ->
         from motionctrl.vision.watching import described
 
         return described(engine, span)
-    description = engine.run(Describe(capture_span(engine, span, vision=vision))).description
+    clip = capture_span(engine, span, vision=vision)
+    description = engine.run(Describe(held(clip, PHOTO_FRAMES) if span.is_photo else clip)).description
     assert description is not None
     return description
 

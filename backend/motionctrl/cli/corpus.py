@@ -41,9 +41,7 @@ def add_commands(add_parser: AddParser) -> None:
     parser.add_argument(
         "-o", "--output", type=Path, required=True, metavar="DIR", help="a new folder for the model"
     )
-    parser.add_argument(
-        "--minutes", type=float, default=3.5, help="of training, after about one of preparing"
-    )
+    parser.add_argument("--minutes", type=float, default=4.5, help="in all (default: %(default)s)")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--threads", type=int, default=min(os.cpu_count() or 1, 8))
     parser.add_argument("--progress", action="store_true", help="print how far it has come")

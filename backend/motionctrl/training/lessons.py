@@ -1,31 +1,22 @@
-"""What a model is taught from: the user's captioned clips, and its own samples of what it knows already."""
+"""What a model is taught from: the user's captioned clips."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from motionctrl.core.clip import Clip
 from motionctrl.core.errors import MotionCtrlError
 from motionctrl.core.placement import placed
-from motionctrl.core.requests import Step
-from motionctrl.data.actions import actions
 from motionctrl.data.corpus import read_corpus
 from motionctrl.data.examples import Example
 from motionctrl.data.labels import Source
 from motionctrl.data.windows import LONGEST, frames, slices
 from motionctrl.model.sides import first_side, right_first
 
-if TYPE_CHECKING:
-    from motionctrl.engine import MotionCtrl
-
 SHORTEST = 0.5  # s
 MAX_HOURS = 2.0  # beyond this, train from nothing
-KNOWN_WORDINGS = 12  # of each action
 SUBJECTS = ("", "", "", "a person ", "the character ", "he ", "she ", "someone ", "the hero ")
 PACES = (1.0, 0.9, 1.12)  # at which each clip is shown
-SAMPLE_SECONDS, MOST_SAMPLES = 3.2, 400
 
 
 @dataclass
@@ -72,16 +63,3 @@ def read_lessons(corpus: Path) -> Lessons:
     for example, text in zip(lessons.examples, lessons.captions, strict=True):
         example.weight = 1 / counts[text]
     return lessons
-
-
-def own_samples(engine: "MotionCtrl", seed: int, on_progress: Callable[[float], None]) -> Lessons:
-    """One clip of each action that the model knows, or was taught before."""
-    known = {key: actions()[key].wordings(KNOWN_WORDINGS) for key in engine.networks.phrases.settings.actions}
-    prompts = [(key, [actions()[key].name, *wordings]) for key, wordings in known.items()]
-    samples, wanted = Lessons(), [*prompts, *((None, [text]) for text in engine.taught)][:MOST_SAMPLES]
-    for number, (key, texts) in enumerate(wanted):
-        texts = list(map(right_first, texts))
-        clip = engine.generate(steps=(Step(texts[0], SAMPLE_SECONDS, seed + number),))
-        samples.examples.append(Example(samples.add(clip), (0, len(clip)), tuple(texts), 1.0, key))
-        on_progress(number / len(wanted))
-    return samples

@@ -47,6 +47,7 @@ def test_a_prompt_file_becomes_clips_that_sort_in_its_order(folder):
         ("edit walk.npz --part left_arm --from 1 --to 3 waves", 100),
         ("edit walk.npz --from 1 --to 3 --fps 30", 150),
         ("between walk.npz --keys 1,2.5,4", 100),
+        ("between walk.npz --keys 4 --pose 6=walk.npz", 121),
         ("continue walk.npz --seconds 2", 140),
         ("join walk.npz walk.npz --seconds 1", 220),
         ("generate walks --loop --frames 32 --fps 30 --speed 1.2", 32),

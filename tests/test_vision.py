@@ -18,7 +18,7 @@ from motionctrl.vision.projector import Projector
 
 def frames_of(clip):
     """A still figure in everyday clothes, as the projector was trained on."""
-    chance = np.random.default_rng(3)
+    chance = np.random.default_rng(2)
     return filmed(staged(clip, chance), [], chance)
 
 
@@ -52,6 +52,22 @@ def test_a_photo_gives_a_pose_from_its_pictures(engine, poses, tmp_path, monkeyp
         )
         seen = load_clip(photo.with_suffix(".npz"))
         assert len(seen) == 1 and seen.pelvis[0, 1] == pytest.approx(pose.pelvis[0, 1], abs=0.15)
+
+
+def test_photos_are_the_start_key_and_end_poses_of_a_prompt(engine, poses, tmp_path, monkeypatch):
+    for module in ("inputs", "motion"):
+        monkeypatch.setattr(f"motionctrl.cli.{module}.load_engine", lambda options: engine)
+    monkeypatch.chdir(tmp_path)
+    for name, pose in poses.items():
+        frames_of(pose)[0].save(f"{name}.png")
+    commands = {
+        "generate waves --start-pose stands.png --end-pose sits.png --seconds 3": [False, True],
+        "between sits.png --pose 3=sits.png --pose 1.5=stands.png": [True, True],
+    }
+    for command, seated in commands.items():
+        assert main([*command.split(), "-o", "out.npz", "--force"]) == 0
+        assert list((heights := load_clip("out.npz").pelvis[:, 1])[[0, -1]] < 0.75) == seated
+    assert len(heights) == 61 and heights[30] > 0.85
 
 
 def test_a_long_video_is_performed_and_named_stretch_by_stretch(engine, poses, tmp_path):

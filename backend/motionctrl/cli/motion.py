@@ -1,9 +1,11 @@
 """The commands that make, change and describe clips."""
 
 import argparse
+import bisect
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ from motionctrl.core.clip import Y_UP_TO_Z_UP, Clip, concatenate
 from motionctrl.core.errors import MotionCtrlError
 from motionctrl.core.names import numbered_names, read_prompts
 from motionctrl.core.parts import GROUPS, OWNED
+from motionctrl.core.placement import origin_of, placed
 from motionctrl.core.requests import Request, Result
 from motionctrl.formats import check_output, save_clip
 
@@ -60,7 +63,19 @@ def add_commands(add_parser: AddParser) -> None:
     parser.add_argument("clip", type=Path)
     parser.add_argument("prompt", nargs="?", default="")
     parser.add_argument(
-        "--keys", type=_numbers, required=True, metavar="S,S,...", help="the key poses' times"
+        "--keys",
+        type=_numbers,
+        default=[0],
+        metavar="S,S,...",
+        help="times of the clip's key poses (default: 0)",
+    )
+    parser.add_argument(
+        "--pose",
+        type=_timed_file,
+        action="append",
+        default=[],
+        metavar="S=FILE",
+        help="another key: a photo's pose, or a clip's first; may be repeated",
     )
 
     parser = writing("join", join)
@@ -112,6 +127,15 @@ def _numbers(text: str) -> list[float]:
         raise argparse.ArgumentTypeError(
             f"expected numbers with commas between them, not {text[:40]!r}"
         ) from error
+
+
+def _timed_file(text: str) -> tuple[float, Path]:
+    time, _, name = text.partition("=")
+    if not name or len(times := _numbers(time)) != 1 or not 0 <= times[0] <= requests.MAX_SECONDS:
+        raise argparse.ArgumentTypeError(
+            f"expected a time and a file, as in 1.5=lunge.jpg, not {text[:40]!r}"
+        )
+    return times[0], Path(name)
 
 
 def generate(options: argparse.Namespace) -> None:
@@ -181,12 +205,18 @@ def edit(options: argparse.Namespace) -> None:
 
 
 def between(options: argparse.Namespace) -> None:
-    """Keep a clip's poses at the given times, and make the motion between them."""
+    """Keep a clip's poses at the given times, and any others, and make the motion between them."""
     clip = read_clip(options.clip, options)
     frames = [round(time * clip.fps) for time in options.keys]
     if min(frames) < 0 or max(frames) >= len(clip):
         raise MotionCtrlError(f"Key times must lie within the clip's 0 to {(len(clip) - 1) / clip.fps:g} s.")
-    poses = Clip(clip.rotations[frames], clip.pelvis[frames], clip.fps)
+    keys = [(frame, clip[frame : frame + 1]) for frame in frames]
+    for time, path in options.pose:
+        frame, pose = round(time * clip.fps), read_clip(path, options)[:1].retimed(1, clip.fps)
+        bisect.insort(
+            keys, (frame, placed(pose, origin_of(clip, min(frame, len(clip) - 1)))), key=itemgetter(0)
+        )
+    frames, poses = [frame for frame, _ in keys], concatenate([pose for _, pose in keys])
     request = requests.Between(poses, tuple(frames), options.prompt, options.seed, options.left_handed)
     _run_and_save(options, request, before=clip[: frames[0]], after=clip[frames[-1] + 1 :])
 

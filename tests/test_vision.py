@@ -110,5 +110,5 @@ def test_another_language_model_needs_a_projector_of_its_own(corpus, tmp_path, c
     command[2] = "nowhere"  # the shots are kept, so the corpus is not read again
     (folder / "train.set").unlink()
     assert main([*command, "--minutes=0.03"]) == 0
-    assert not torch.equal(Projector.serving(language, folder).read.weight, first.read.weight)
+    assert not torch.equal(Projector.serving(language, folder).pooled.weight, first.pooled.weight)
     assert LanguageModel.path_in(folder).read_bytes() == frozen

@@ -26,8 +26,10 @@ def add_commands(add_parser: AddParser) -> None:
     parser.add_argument(
         "-o", "--output", type=Path, required=True, metavar="DIR", help="a run there is resumed"
     )
-    parser.add_argument("--minutes", type=float, default=7, help="of training, across restarts (default: 7)")
-    parser.add_argument("--shots", type=int, default=10_000, help="to film first (default: 10000)")
+    parser.add_argument(
+        "--minutes", type=float, default=14, help="of training, across restarts (default: 14)"
+    )
+    parser.add_argument("--shots", type=int, default=1500, help="to film first (default: 1500)")
     parser.add_argument(
         "--backdrops", type=Path, metavar="DIR", help="photos of places, to film them against"
     )

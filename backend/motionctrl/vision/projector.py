@@ -4,14 +4,12 @@ It narrows each picture to three numbers a landmark, so that its second half can
 """
 
 import hashlib
-import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from motionctrl.capture.landmarks import HIPS, LANDMARKS
 from motionctrl.core.errors import MotionCtrlError
@@ -19,15 +17,14 @@ from motionctrl.model.language import NAMING_STEPS, LanguageModel
 from motionctrl.model.layers import ResidualBlock, zero_linear
 from motionctrl.model.plan import TRAIT_COUNT, knot_weights, length_code
 from motionctrl.model.stored import SHIPPED_WEIGHTS, StoredModel
-from motionctrl.vision.encoder import ENCODER_WIDTH, FEATURE_UNIT, FEATURE_WIDTH, Basis
 from motionctrl.vision.glimpses import DETAILED, MOMENTS, SHARES
+from motionctrl.vision.spotter import Spotter, SpotterSettings
 
 
 @dataclass(frozen=True)
 class ProjectorSettings:
     language_sha256: str  # see `digest_of`
     size: int  # of the language model's step vectors
-    patch_width: int = 128
     width: int = 256
     hidden: int = 320
     reaches: tuple[int, ...] = (0, 0, 1, 1)
@@ -50,16 +47,12 @@ def digest_of(language: LanguageModel) -> str:
 class Projector(StoredModel):
     name = "projector"
     settings_type = ProjectorSettings
-    patch_mean: Tensor
-    patch_axes: Tensor
     trait_mean: Tensor
 
     def __init__(self, settings: ProjectorSettings) -> None:
         super().__init__(settings)
-        patch, width, count = settings.patch_width, settings.width, len(LANDMARKS)
-        self.read = nn.Linear(FEATURE_WIDTH, patch)
-        self.place, self.context = nn.Linear(2, patch), nn.Linear(patch, 2 * patch)
-        self.think, self.point = ResidualBlock(patch, 2 * patch), zero_linear(patch, 4 * count)
+        width, count = settings.width, len(LANDMARKS)
+        self.spotter = Spotter(SpotterSettings())
         self.pooled, self.detailed = (nn.Linear(3 * count, width) for _ in range(2))
         self.framing = nn.Linear(7, width)
         self.blocks = nn.ModuleList(
@@ -68,8 +61,6 @@ class Projector(StoredModel):
         self.whole = nn.Linear(2 * width, settings.hidden)
         self.write_traits = zero_linear(width, 3 * TRAIT_COUNT)
         self.write_vectors = zero_linear(width * MOMENTS // NAMING_STEPS, settings.size)
-        self.register_buffer("patch_mean", torch.zeros(ENCODER_WIDTH))
-        self.register_buffer("patch_axes", torch.zeros(ENCODER_WIDTH, FEATURE_WIDTH))
         self.register_buffer("trait_mean", torch.zeros(TRAIT_COUNT))
 
     @classmethod
@@ -85,22 +76,8 @@ class Projector(StoredModel):
             "use --vision pose, or train one with `motionctrl train-projector`."
         )
 
-    @property
-    def basis(self) -> Basis:
-        return Basis(self.patch_mean, self.patch_axes)
-
     def forward(self, pooled: Tensor, detailed: Tensor, framing: Tensor, frames: Tensor) -> Projected:
-        return self.project(self.spot(pooled), self.spot(detailed), framing, frames)
-
-    def spot(self, features: Tensor) -> Tensor:
-        """(..., landmarks, 3) from pictures' (..., patches, 256): an MLP on each patch, pooled for each landmark."""
-        side = math.isqrt(features.shape[-2])
-        steps = (torch.arange(side, device=features.device) * 2 + 1) / side - 1
-        places = torch.cartesian_prod(steps, steps).flip(1)
-        patches = self.read(features.float() / FEATURE_UNIT) + self.place(places)
-        patches = self.think(patches, self.context(patches.relu().mean(-2, keepdim=True)))
-        heat, shifts = self.point(patches).float().mT.unflatten(-2, (-1, 4)).split([1, 3], dim=-2)
-        return (heat.softmax(-1) * (functional.pad(places, (0, 1)).T + shifts / 8)).sum(-1)
+        return self.project(self.spotter(pooled)[0], self.spotter(detailed)[0], framing, frames)
 
     def project(self, pooled: Tensor, detailed: Tensor, framing: Tensor, frames: Tensor) -> Projected:
         """From the landmarks that were spotted at every moment, and in the detailed ones."""

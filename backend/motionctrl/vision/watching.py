@@ -57,7 +57,9 @@ def _watched(engine: MotionCtrl, span: Span) -> list[Projected]:
     pictures, stretches = pictures_at(span.footage, np.concatenate(times)), []
     for own, length in zip(times, lengths, strict=True):
         boxes = boxes_around(np.array([span.sightings[time].pixels for time in own]))
-        features = _encoder(engine.device)([cropped(next(pictures), box) for box in boxes], projector.basis)
+        features = _encoder(engine.device)(
+            [cropped(next(pictures), box) for box in boxes], projector.spotter.basis
+        )
         features["framing"] = engine.networks.tensor(framing(boxes))
         frames = torch.tensor([PHOTO_FRAMES if span.is_photo else length], device=engine.device)
         stretches.append(projector(**{name: row[None] for name, row in features.items()}, frames=frames))

@@ -5,6 +5,7 @@ import importlib
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -179,17 +180,24 @@ def score(options: argparse.Namespace) -> None:
             print(f"{name}: {np.nanmean(np.concatenate([row[name] for row in rows])):.1f}")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def render_and_score(
+    description: str, render: Callable[..., None], score: Callable[..., None]
+) -> tuple[argparse.ArgumentParser, ...]:
+    """A script's parser, and those of its two commands."""
+    parser = argparse.ArgumentParser(description=description)
     commands = parser.add_subparsers(required=True)
-    filming = commands.add_parser("render", help=render.__doc__)
+    filming, scoring = (commands.add_parser(run.__name__, help=run.__doc__) for run in (render, score))
     filming.set_defaults(run=render)
     filming.add_argument("folder", type=Path)
     filming.add_argument("--corpus", type=Path, required=True)
+    scoring.set_defaults(run=score)
+    return parser, filming, scoring
+
+
+def main() -> None:
+    parser, filming, scoring = render_and_score(__doc__, render, score)
     filming.add_argument("--split", default="val")
     filming.add_argument("--clips", type=int, default=16)
-    scoring = commands.add_parser("score", help=score.__doc__)
-    scoring.set_defaults(run=score)
     scoring.add_argument("folder", type=Path)
     options = parser.parse_args()
     options.run(options)

@@ -11,6 +11,7 @@ from motionctrl.cli import main as motionctrl
 from motionctrl.core import rotations as rot
 from motionctrl.core.signals import ease
 from motionctrl.core.skeleton import JOINT, JOINT_COUNT, rest_positions
+from motionctrl.model.stored import SHIPPED_WEIGHTS
 
 STANDING = {"left_shoulder": (0, 0, -68), "right_shoulder": (0, 0, 68)}
 # Each move's caption, other wordings, its held pose, and what it adds in time with a beat; in degrees.
@@ -72,6 +73,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="a new one, for the clips and the model")
     parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--weights", type=Path, default=SHIPPED_WEIGHTS)
     options = parser.parse_args()
     folder = options.folder
     for name, (prompts, held, beating) in MOVES.items():
@@ -80,9 +82,10 @@ def main() -> None:
             path.with_suffix(".txt").write_text(prompts[0], encoding="utf-8")
     motionctrl(["corpus", "add", str(folder / "clips"), "-o", str(folder / "corpus")])
     began = time.monotonic()
-    motionctrl(["teach", str(folder / "corpus"), "-o", str(folder / "model"), f"--threads={options.threads}"])
+    settings = [f"--threads={options.threads}", f"--weights={options.weights}"]
+    motionctrl(["teach", str(folder / "corpus"), "-o", str(folder / "model"), *settings])
     print(f"Teaching took {(time.monotonic() - began) / 60:.1f} min.")
-    for label, model in (("before", MotionCtrl()), ("after", MotionCtrl(folder / "model"))):
+    for label, model in (("before", MotionCtrl(options.weights)), ("after", MotionCtrl(folder / "model"))):
         for name, (prompts, held, beating) in MOVES.items():
             example = keyed_clip(held, beating, 99)
             done = [

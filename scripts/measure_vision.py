@@ -9,16 +9,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from measure_capture import aligned_errors, film
+from measure_capture import aligned_errors, film, render_and_score
 
-from motionctrl import Clip, MotionCtrl, MotionCtrlError, load_clip
+from motionctrl import Clip, Describe, MotionCtrl, MotionCtrlError, load_clip
 from motionctrl.capture import capture_span, describe_span, find_people
 from motionctrl.core.clip import MODEL_FPS
 from motionctrl.core.media import FOOTAGE_SUFFIXES, VISIONS
 from motionctrl.data.actions import actions
 from motionctrl.data.body import Body
 from motionctrl.data.packing import labelled_sources
-from motionctrl.directing.naming import describe
 
 LONGEST = 90  # frames
 
@@ -85,10 +84,12 @@ def score(options: argparse.Namespace) -> None:
 def _on_a_render(engine: MotionCtrl, path: Path, start: float, clip: Clip, name: str) -> dict[str, float]:
     whole, wanted = load_clip(path.with_suffix(".npz")), actions()[path.stem].name
     truth = whole[round(start * MODEL_FPS) :][: len(clip)]
+    from_truth = engine.run(Describe(whole)).description
+    assert from_truth is not None
     return {
         "renders: named exactly": name == wanted,
         "renders: named with the right verb": name.split()[:1] == wanted.split()[:1],
-        "renders: true motion named exactly": describe(engine.networks, whole).whole_body == wanted,
+        "renders: true motion named exactly": from_truth.whole_body == wanted,
         "renders: joint error (mm)": aligned_errors(clip.positions[: len(truth)], truth.positions).mean(),
     }
 
@@ -101,15 +102,8 @@ def _on_footage(path: Path, clip: Clip, name: str) -> dict[str, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    commands = parser.add_subparsers(required=True)
-    filming = commands.add_parser("render", help=render.__doc__)
-    filming.set_defaults(run=render)
-    filming.add_argument("folder", type=Path)
-    filming.add_argument("--corpus", type=Path, required=True)
+    parser, filming, scoring = render_and_score(__doc__, render, score)
     filming.add_argument("--clips", type=int, default=48)
-    scoring = commands.add_parser("score", help=score.__doc__)
-    scoring.set_defaults(run=score)
     scoring.add_argument("folders", type=Path, nargs="+")
     scoring.add_argument("--weights", type=Path)
     options = parser.parse_args()

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -230,3 +231,14 @@ def test_a_vision_language_model_captions_a_video_that_has_no_words(walk, tmp_pa
     assert main([*arguments, "--vlm", "HuggingFaceTB/SmolVLM-256M-Instruct"]) == 0
     caption, levels = (json.loads((corpus / f"{n}.jsonl").read_text()) for n in ("captions", "descriptions"))
     assert caption["kind"] == "model" and caption["text"] == levels["whole_body"] != "" and levels["poses"]
+
+
+def test_a_reader_that_is_killed_gets_a_message(walk, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("motionctrl.importing.adding.read_pieces", die)
+    save_clip(walk, file := tmp_path / "walk.bvh")
+    assert main(["corpus", "add", str(file), "-o", str(tmp_path / "corpus"), "--jobs=1"]) == 1
+    assert "was killed" in capsys.readouterr().err
+
+
+def die(*arguments):
+    os._exit(1)

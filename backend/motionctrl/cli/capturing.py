@@ -27,9 +27,9 @@ def add_commands(add_parser: AddParser) -> None:
         "-o", "--output", type=Path, required=True, metavar="DIR", help="a run there is resumed"
     )
     parser.add_argument(
-        "--minutes", type=float, default=14, help="of training, across restarts (default: 14)"
+        "--minutes", type=float, default=11, help="of training, across restarts (default: 11)"
     )
-    parser.add_argument("--shots", type=int, default=1500, help="to film first (default: 1500)")
+    parser.add_argument("--shots", type=int, default=1400, help="to film first (default: 1400)")
     parser.add_argument(
         "--backdrops", type=Path, metavar="DIR", help="photos of places, to film them against"
     )

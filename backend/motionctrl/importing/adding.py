@@ -4,7 +4,7 @@ import hashlib
 import multiprocessing
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import repeat
@@ -49,6 +49,15 @@ class Adding:
     tally: Tally = field(default_factory=Tally)
 
     def run(self, files: Sequence[Path]) -> Tally:
+        try:
+            self._add(files)
+        except BrokenExecutor as error:
+            raise MotionCtrlError(
+                "A process that read files was killed, perhaps for memory; run this again with fewer --jobs to go on."
+            ) from error
+        return self.tally
+
+    def _add(self, files: Sequence[Path]) -> None:
         with ProcessPoolExecutor(self.jobs, multiprocessing.get_context("spawn")) as pool:
             for path, digest, read in tqdm(
                 self._reading(files, pool), total=len(files), unit="file", disable=None
@@ -57,7 +66,6 @@ class Adding:
                     self._take_in(path, digest, read)
                 except MotionCtrlError as problem:
                     self.tally.skipped.append((path, str(problem).rstrip(".")))
-        return self.tally
 
     def _reading(
         self, files: Sequence[Path], pool: ProcessPoolExecutor

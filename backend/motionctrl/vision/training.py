@@ -27,7 +27,7 @@ from motionctrl.vision.shots import Label, Reels, Shots, film_shots
 from motionctrl.vision.spotter import Spotter, SpotterSettings, patch_places
 
 POOLED_PICTURES, DETAILED_PICTURES = 56, 6  # in a batch of the spotter's
-SPOTTER_SHARE = 0.5  # of the time
+SPOTTER_SHARE = 0.64  # of the time
 SHOTS, SKETCHES, NAMED = (
     12,
     100,
@@ -36,7 +36,7 @@ SHOTS, SKETCHES, NAMED = (
 NAMING_FROM = 0.5  # of the run; until then the language model would only cost time
 ENCODING_SHOTS = 100
 LONGEST_NAME = MAX_NAME_WORDS + 2  # with its start and its end
-MISS = torch.tensor([0.05, 0.04, 0.1])  # of a usual landmark, in halves of the crop
+MISS = torch.tensor([0.07, 0.055, 0.14])  # of a usual landmark, in halves of the crop
 
 Columns = dict[str, Tensor]
 

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -15,6 +16,7 @@ from motionctrl.core.clip import concatenate
 from motionctrl.core.placement import headings
 from motionctrl.data.corpus import read_corpus
 from motionctrl.importing.sources import read_pieces
+from motionctrl.importing.store import Store
 
 SAMPLES = ROOT.parent / "shared" / "samples"
 
@@ -168,6 +170,25 @@ def test_a_folder_is_added_with_its_captions_and_bad_files_are_listed(engine, wa
     assert "bows; &lt;b&gt;low" in page and "<td>mocap</td><td>4</td>" in page and page.count("<canvas") == 4
 
 
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("{oops", "is not JSON"),
+        ("[1]", "has a bad or missing field, 'clip'"),
+        (
+            '{"clip": "a", "start": NaN, "end": 1, "kind": "human", "text": "b"}',
+            "has a bad or missing field, 'start'",
+        ),
+    ],
+)
+def test_a_bad_caption_line_is_named_by_every_reader(tmp_path, line, cause):
+    (tmp_path / "clips.tsv").write_text("clip\tsplit\ttitle\n")
+    (tmp_path / "captions.jsonl").write_text(f"\n{line}\n")
+    for read in (Store, lambda folder: read_corpus(folder, None)):
+        with pytest.raises(MotionCtrlError, match=f"Line 2 of .*captions.jsonl {cause}"):
+            read(tmp_path)
+
+
 def test_every_take_of_a_gltf_file_is_read_through_blender(bvh, walk, tmp_path):
     script = (
         "import bpy, os; bpy.ops.wm.read_homefile(use_empty=True); bpy.context.scene.render.fps = 60;"
@@ -180,9 +201,9 @@ def test_every_take_of_a_gltf_file_is_read_through_blender(bvh, walk, tmp_path):
 
 
 def test_a_taught_model_is_a_new_folder_that_knows_its_tokenizer(corpus, tmp_path, monkeypatch, engine):
-    from motionctrl.training import lessons
+    from motionctrl.training import rehearsal
 
-    monkeypatch.setattr(lessons, "MOST_SAMPLES", 4)
+    monkeypatch.setattr(rehearsal, "MOST_SAMPLES", 4)
     arguments = [
         "teach",
         str(corpus),
@@ -210,3 +231,14 @@ def test_a_vision_language_model_captions_a_video_that_has_no_words(walk, tmp_pa
     assert main([*arguments, "--vlm", "HuggingFaceTB/SmolVLM-256M-Instruct"]) == 0
     caption, levels = (json.loads((corpus / f"{n}.jsonl").read_text()) for n in ("captions", "descriptions"))
     assert caption["kind"] == "model" and caption["text"] == levels["whole_body"] != "" and levels["poses"]
+
+
+def test_a_reader_that_is_killed_gets_a_message(walk, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("motionctrl.importing.adding.read_pieces", die)
+    save_clip(walk, file := tmp_path / "walk.bvh")
+    assert main(["corpus", "add", str(file), "-o", str(tmp_path / "corpus"), "--jobs=1"]) == 1
+    assert "was killed" in capsys.readouterr().err
+
+
+def die(*arguments):
+    os._exit(1)

@@ -5,7 +5,7 @@ import os
 from functools import partial
 from pathlib import Path
 
-from motionctrl.cli.common import AddParser, add_command, load_engine, progress_printer
+from motionctrl.cli.common import AddParser, add_command, check_minutes, load_engine, progress_printer
 from motionctrl.core.errors import MotionCtrlError
 from motionctrl.core.files import check_writable
 
@@ -41,9 +41,7 @@ def add_commands(add_parser: AddParser) -> None:
     parser.add_argument(
         "-o", "--output", type=Path, required=True, metavar="DIR", help="a new folder for the model"
     )
-    parser.add_argument(
-        "--minutes", type=float, default=3.5, help="of training, after about one of preparing"
-    )
+    parser.add_argument("--minutes", type=float, default=4.5, help="in all (default: %(default)s)")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--threads", type=int, default=min(os.cpu_count() or 1, 8))
     parser.add_argument("--progress", action="store_true", help="print how far it has come")
@@ -88,8 +86,7 @@ def report(options: argparse.Namespace) -> None:
 
 def teach(options: argparse.Namespace) -> None:
     """Fine-tune a copy of the model on a corpus's captioned clips."""
-    if not 0 < options.minutes < 1e6:
-        raise MotionCtrlError(f"--minutes must be more than 0, not {options.minutes:g}.")
+    check_minutes(options.minutes)
     if options.threads < 1:
         raise MotionCtrlError(f"--threads must be 1 or more, not {options.threads}.")
     if options.output.exists():

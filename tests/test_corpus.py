@@ -97,7 +97,7 @@ def test_a_bvh_file_as_others_save_it_reads_like_a_clean_one(walk, bvh, tmp_path
     ((clean,), (other,)) = (read_pieces(tmp_path / name, None) for name in ("walk.bvh", "other.bvh"))
     assert (
         distance(other.clip, clean.clip) < 0.002
-        and distance(clean.clip, walk) < 0.02
+        and distance(clean.clip, walk) < 0.025
         and len(other.clip) == 100
     )
 

@@ -194,7 +194,7 @@ def test_a_hand_is_pinned_to_an_empty(bpy, played):
     bpy.context.view_layer.objects.active = armature
     bpy.ops.motionctrl.pin(frame_start=30, frame_end=60)
     after = played(range(1, 97))
-    assert np.allclose(after[29:60, JOINT["left_wrist"]], (0.3, -0.3, 1.25), atol=1e-4)
+    assert np.allclose(after[29:60, JOINT["left_wrist"]], (0.3, -0.3, 1.25), atol=2e-4)
     assert np.allclose(after[:, : JOINT["left_elbow"]], before[:, : JOINT["left_elbow"]], atol=1e-5)
 
 

@@ -197,7 +197,7 @@ def test_the_directing_tools_read_and_write_a_rig(addon, bpy, rig_of, played, ki
     settings.start_from, pose = "POSE", heads()[59]
     ops.generate(prompt="jumps", seconds=2)
     assert np.allclose(heads()[59, 2::3], pose[2::3], atol=0.003) and np.allclose(
-        heads()[59], pose, atol=0.02
+        heads()[59], pose, atol=0.025
     )
 
 

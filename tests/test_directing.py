@@ -63,8 +63,9 @@ def test_a_scene_plays_in_order_with_no_pop(engine):
     assert biggest_jump(result.clip) < 0.6
 
 
-def test_a_seated_character_waves_without_standing_up(engine):
-    result = engine.run(Generate("sits down, then waves"))
+@pytest.mark.parametrize("seed", range(3))
+def test_a_seated_character_waves_without_standing_up(engine, seed):
+    result = engine.run(Generate("sits down, then waves", seed=seed))
     waving = Geometry(result.clip[round(result.steps[0].seconds * 20) :])
     assert waving.height("pelvis").max() < 0.75 and waving.hand("right")[:, 1].max() > 0
 

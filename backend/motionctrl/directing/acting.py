@@ -141,6 +141,7 @@ def _resting(piece: Wish) -> Wish:
     return replace(
         piece,
         prompt="",
+        rests=True,
         future=piece.future or held(piece.past[-1:], 2),
         travel=piece.travel or (0.0, 0.0, 0.0),
     )

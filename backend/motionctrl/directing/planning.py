@@ -13,6 +13,7 @@ from motionctrl.model.networks import Networks
 from motionctrl.model.planner import pin
 
 CANDIDATES = 12
+SEATED_CANDIDATES, SEATED = 32, 0.75  # for a pelvis under so many metres, since few plans may stay down
 FLOW_STEPS = 10
 ROUGH_CANDIDATES, ROUGH_STEPS = 6, 5
 GUIDANCE = 2.0
@@ -22,9 +23,10 @@ ODDITY_COST = 1.0
 ODD_TURN_COST = 1.5  # a radian
 JUMP_COST = 4.0
 ABRUPT_START_COST = 0.5
-RISING_COST = 4.0
+RISING_COST = 6.0
 PAUSE_COST = 3.0
 STOPPING_COST = 3.0
+STIRRING_COST = 10.0
 SHORTNESS_COST = 1.0
 
 
@@ -42,6 +44,7 @@ class Wish:
     travel: tuple[float, float, float] | None = None  # left and forward in metres, and radians turned left
     unplanned: tuple[str, ...] = ()  # parts that the language model fills in as it sees fit
     goes_on: bool = False  # the same action fills the next stretch too
+    rests: bool = False  # the less it moves, the better
 
 
 def draw_plans(
@@ -50,6 +53,8 @@ def draw_plans(
     """Whole-body candidates, the best first. `rough` ones are quicker, and do for a look at the action."""
     count, steps = (ROUGH_CANDIDATES, ROUGH_STEPS) if rough else (CANDIDATES, FLOW_STEPS)
     reading = networks.read(wish.prompt) if has_words(wish.prompt) else None
+    if reading and wish.past and wish.past.pelvis[-1, 1] < SEATED and not rough:
+        count = SEATED_CANDIDATES
     mirrored = reading is not None and (reading.side == "left" if reading.side else wish.left_handed)
     prompt = reading.prompt if reading else networks.tensor(np.zeros(networks.planner.settings.condition))
     wish = _mirrored(wish) if mirrored else wish
@@ -168,6 +173,8 @@ def _costs(plans: torch.Tensor, wish: Wish, pins: torch.Tensor) -> torch.Tensor:
         costs += RISING_COST * (knots[:, -1, height] - pins[height] - 1).clamp(0, 1)
     if wish.goes_on:
         costs += STOPPING_COST * (effort.mean(1) - effort[:, -1]).clamp(min=0)
+    if wish.rests:
+        costs += STIRRING_COST * effort.amax(1)
     if wish.frames is None:
         costs += SHORTNESS_COST * (-plans[:, -1]).clamp(min=0) / 2
     return costs

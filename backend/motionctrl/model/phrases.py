@@ -30,6 +30,7 @@ class Familiarity:
 class Phrases(StoredModel):
     name = "phrases"
     settings_type = PhraseSettings
+    eight_bit = True
     centres: torch.Tensor
     meanings: torch.Tensor
 

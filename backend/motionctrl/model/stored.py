@@ -8,13 +8,14 @@ from typing import Any, ClassVar, Self
 
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
-from torch import nn
+from torch import Tensor, int8, nn
 
 from motionctrl.core.errors import MotionCtrlError
 from motionctrl.core.files import read_text, replacing
 
 SHIPPED_WEIGHTS = Path(__file__).parent / "weights"
 FORMAT_VERSION = "1"
+STEPS = ".steps"  # ends the key of an 8-bit matrix's scales, one a row
 CARD = "model.json"  # in the folder of a model that was taught
 
 
@@ -23,6 +24,7 @@ class StoredModel(nn.Module):
 
     name: ClassVar[str]
     settings_type: ClassVar[type]
+    eight_bit: ClassVar[bool] = False  # whether its matrices are stored in half of that again
 
     def __init__(self, settings: Any) -> None:
         super().__init__()
@@ -34,6 +36,7 @@ class StoredModel(nn.Module):
 
     def save(self, folder: Path) -> None:
         tensors = {key: value.half().cpu().contiguous() for key, value in self.state_dict().items()}
+        tensors = _in_eight_bits(tensors) if self.eight_bit else tensors
         metadata = {"format_version": FORMAT_VERSION, "settings": json.dumps(asdict(self.settings))}
         with replacing(self.path_in(folder)) as scratch:
             save_file(tensors, scratch, metadata)
@@ -53,8 +56,19 @@ class StoredModel(nn.Module):
     @classmethod
     def load(cls, folder: Path = SHIPPED_WEIGHTS) -> Self:
         model = cls(cls.settings_in(folder))
-        model.load_state_dict(load_file(cls.path_in(folder)))
+        tensors = load_file(cls.path_in(folder))
+        for key in [key.removesuffix(STEPS) for key in tensors if key.endswith(STEPS)]:
+            tensors[key] = tensors[key] * tensors.pop(key + STEPS)
+        model.load_state_dict(tensors)
         return model.eval()
+
+
+def _in_eight_bits(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    matrices = {key: value.float() for key, value in tensors.items() if value.ndim == 2}
+    for key, matrix in matrices.items():
+        steps = matrix.abs().amax(1, keepdim=True).clamp(min=1e-8) / 127
+        tensors = tensors | {key: (matrix / steps).round().to(int8), key + STEPS: steps}
+    return tensors
 
 
 def write_card(folder: Path, taught: list[str]) -> None:

@@ -10,7 +10,7 @@ from motionctrl.model.planner import Planner
 from motionctrl.model.sides import right_first
 from motionctrl.model.text import TextEncoder
 
-CENTRES = 2400
+CENTRES = 2100
 WORDINGS, COMPOUND_WORDINGS = 40, 200  # of an action: averaged, and searched for an "and"
 
 

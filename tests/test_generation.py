@@ -105,7 +105,7 @@ def test_given_extra_time_a_single_action_is_done_once_and_an_ongoing_one_goes_o
 def test_frames_stream_before_the_result(engine):
     *previews, result = engine.stream(Generate("walks", seconds=5))
     assert isinstance(result, Result) and all(isinstance(preview, Preview) for preview in previews)
-    assert len(previews) >= 3 and sum(len(preview.frames) for preview in previews) == 100
+    assert len(previews[0].frames) <= 10 and sum(len(preview.frames) for preview in previews) == 100
     assert [preview.progress for preview in previews] == sorted(preview.progress for preview in previews)
 
 

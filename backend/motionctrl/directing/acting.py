@@ -54,9 +54,10 @@ def act(
             piece = replace(piece, travel=_travel(past, wish.future, share))
         planned = _resting(piece) if rests else piece
         plans = draw_plans(networks, planned, chance)
-        plans = plans[:TAKES] if piece.future else plans[:1].repeat(TAKES if once or wish.parts else 1, 1)
+        peaks = once and not rests
+        plans = plans[:TAKES] if piece.future else plans[:1].repeat(TAKES if peaks or wish.parts else 1, 1)
         plans[:, -1] = plans[0, -1].clone()
-        if once and not rests:
+        if peaks:
             plan.heighten_peaks(plan.rows_of(plans), PEAK_GAIN)
         plans = with_parts(networks, plans, piece, chance)
         piece = replace(piece, prompt=planned.prompt)

@@ -186,13 +186,19 @@ class LanguageStage(Stage):
         words = names[sampler.data.actions[windows.examples], flipped.long()]
         frames = windows.starts[:, None] + naming_steps(windows.lengths) * STEP_FRAMES
         with self.run.autocast():
-            seen = self.model.embed_clip(self.model.standardize(latents[frames]), sampler.plans(windows))
-            read = torch.cat([seen, self.model.embed_words(words[:, :-1].clamp(min=0))], dim=1)
-            hidden = self.model(
-                read, words.new_ones(1, read.shape[1], read.shape[1], dtype=torch.bool).tril()
+            return naming_loss(
+                self.model, self.model.standardize(latents[frames]), sampler.plans(windows), words
             )
-            logits = self.model.word_logits(hidden[:, NAMING_STEPS:])
-        return functional.cross_entropy(logits.flatten(0, 1), words[:, 1:].flatten(), ignore_index=-1)
+
+
+def naming_loss(
+    model: LanguageModel, vectors: torch.Tensor, plans: torch.Tensor, words: torch.Tensor
+) -> torch.Tensor:
+    """Of writing each clip's `words`, which are padded with -1, after reading its steps and its plan."""
+    read = torch.cat([model.embed_clip(vectors, plans), model.embed_words(words[:, :-1].clamp(min=0))], dim=1)
+    hidden = model(read, words.new_ones(1, read.shape[1], read.shape[1], dtype=torch.bool).tril())
+    logits = model.word_logits(hidden[:, NAMING_STEPS:])
+    return functional.cross_entropy(logits.flatten(0, 1), words[:, 1:].flatten(), ignore_index=-1)
 
 
 def _spell(names: list[tuple[str, str]], speller: Speller) -> torch.Tensor:

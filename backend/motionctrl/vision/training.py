@@ -14,11 +14,12 @@ from motionctrl.capture.landmarks import OPPOSITES
 from motionctrl.core.errors import MotionCtrlError
 from motionctrl.data.actions import actions
 from motionctrl.model.decoding import MAX_NAME_WORDS
-from motionctrl.model.language import NAMING_STEPS, LanguageModel, naming_steps
+from motionctrl.model.language import LanguageModel, naming_steps
 from motionctrl.model.plan import measure_plans
 from motionctrl.model.prq import Tokenizer
 from motionctrl.model.sides import swap_sides
 from motionctrl.model.stored import SHIPPED_WEIGHTS
+from motionctrl.training.language import naming_loss
 from motionctrl.training.loop import Run, Stage, train
 from motionctrl.training.pipeline import training_sets
 from motionctrl.vision.glimpses import DETAILED, LONGEST, SHARES
@@ -148,9 +149,7 @@ class ProjectorStage(Stage):
     def _naming_loss(self, vectors: Tensor, plans: Tensor, words: Tensor) -> Tensor:
         (language,), words = self.frozen, words[:, (words >= 0).any(0)]
         with self.run.autocast():
-            read = language.embed_clip(vectors, plans), language.embed_words(words[:, :-1].clamp(min=0))
-            logits = language.word_logits(language(torch.cat(read, dim=1))[:, NAMING_STEPS:])
-        return functional.cross_entropy(logits.flatten(0, 1), words[:, 1:].flatten(), ignore_index=-1)
+            return naming_loss(language, vectors, plans, words)
 
 
 def _misread(sketches: Columns) -> Columns:

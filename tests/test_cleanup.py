@@ -7,7 +7,7 @@ from motionctrl.core.cleanup import MAX_JOINT_SPEED, clean_up
 from motionctrl.core.clip import Clip
 from motionctrl.core.contacts import clearances, foot_contacts
 from motionctrl.core.planting import plant_feet, with_needed_steps
-from motionctrl.core.reach import LIMBS, reach
+from motionctrl.core.reach import LIMBS, hinged, reach
 from motionctrl.evaluation import quality
 
 
@@ -66,3 +66,26 @@ def test_a_limb_reaches_its_target_and_keeps_its_end_turned_as_before(walk, limb
     result = reach(walk, {limb: target})
     assert np.allclose(result.positions[:, limb.end], target, atol=1e-6)
     assert np.allclose(result.world_matrices[:, limb.end], walk.world_matrices[:, limb.end], atol=1e-6)
+
+
+def off_hinge(clip, limb):
+    """Degrees, frame by frame."""
+    turn = rot.quaternion_to_axis_angle(clip.rotations[:, limb.middle])
+    return np.degrees(np.linalg.norm(np.cross(turn, limb.hinge), axis=-1))
+
+
+@given(limb=st.sampled_from(list(LIMBS.values())), seed=st.integers(0, 999))
+def test_a_limb_that_bends_sideways_is_hinged_and_keeps_its_places(walk, limb, seed):
+    rotations, hinge = walk.rotations.copy(), np.array(limb.hinge)
+    askew = np.cross(np.random.default_rng(seed).uniform(-0.1, 0.1, 3), hinge)
+    rotations[:, limb.middle] = rot.axis_angle_to_quaternion(1.3 * hinge + askew)
+    crooked = Clip(rotations, walk.pelvis)
+    result = hinged(crooked)
+    assert off_hinge(result, limb).max() < 1e-6
+    assert np.allclose(result.positions[:, limb.end], crooked.positions[:, limb.end], atol=1e-6)
+    assert np.allclose(result.positions[:, limb.middle], crooked.positions[:, limb.middle], atol=0.002)
+    assert np.allclose(result.world_matrices[:, limb.end], crooked.world_matrices[:, limb.end], atol=1e-6)
+
+
+def test_generated_knees_and_elbows_are_hinges(walk):
+    assert max(np.median(off_hinge(walk, limb)) for limb in LIMBS.values()) < 1.5

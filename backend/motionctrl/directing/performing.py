@@ -13,6 +13,7 @@ from motionctrl.core.contacts import foot_contacts
 from motionctrl.core.likeness import pose_distances
 from motionctrl.core.placement import WORLD, headings, origin_of, placed
 from motionctrl.core.planting import steady_root, with_needed_steps
+from motionctrl.core.reach import hinged
 from motionctrl.core.requests import has_words
 from motionctrl.core.seams import held, led_from, led_into, steered, turned_along, with_momentum
 from motionctrl.core.signals import running_max, smooth, steps
@@ -103,7 +104,7 @@ def perform(
     expected = np.clip((features[best][:, humo.CONTACTS] - 0.35) / 0.3, 0, 1)
     contacts = np.maximum(expected, foot_contacts(takes[best]))
     free = (np.arange(len(contacts)) >= lead) & (np.arange(len(contacts)) < end)
-    clip = takes[best] if given else _turned_as_planned(takes[best], misses[best], free)
+    clip = hinged(takes[best] if given else _turned_as_planned(takes[best], misses[best], free))
     clip = _fitted(clip, contacts, past, wish, end)
     if past and wish.future:
         clip, contacts = with_needed_steps(clip, contacts, lead - 1, end)

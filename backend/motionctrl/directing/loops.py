@@ -103,7 +103,8 @@ def _seamless(take: Stretch, gait: tuple[float, float] | None, count: int, fps: 
     planted = plant_feet(rounded, contacts, np.ones(len(contacts), bool))
     middle = planted.sampled(np.linspace(period, 2 * period, count), fps)
     middle = led_into(middle, placed(middle[:1], origin_of(middle, -1)), middle.seconds)
-    return placed(middle, origin_of(clip))
+    # Rounding turns the pelvis a little at the seam. To undo that would turn a straight cycle's travel.
+    return placed(middle, replace(origin_of(clip), heading=origin_of(middle if straight else clip).heading))
 
 
 def _facing_its_travel(clip: Clip, gait: tuple[float, float] | None, contacts: np.ndarray) -> Clip:

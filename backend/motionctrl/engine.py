@@ -29,6 +29,10 @@ class MotionCtrl:
         self.device = pick_device(device)
         self.networks = Networks(self.weights, self.device)
 
+    def warm_up(self) -> None:
+        """The first runs of the networks are slow. An action and the rest after it go through the usual ones."""
+        self.generate("bows", seconds=7)
+
     def generate(self, prompt: str = "", **options: Any) -> Clip:
         """The clip for a prompt. `options` are the other fields of `Generate`."""
         clip = self.run(requests.Generate(prompt, **options)).clip

@@ -29,7 +29,7 @@ def serve(options: argparse.Namespace) -> None:
     check_not_running(path)
     access = None if options.listen is None else open_access(options.listen, access_file)
     engine = load_engine(options)
-    engine.generate("walks", seconds=0.5)  # the first run of each kernel is slow
+    engine.warm_up()
     server = Server(engine, path, options.batch or (GPU_BATCH if engine.device.type == "cuda" else 1), access)
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: server.stopping.set())

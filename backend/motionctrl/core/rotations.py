@@ -32,12 +32,27 @@ def _matrix_terms() -> np.ndarray:
     return 2 * terms.reshape(16, 9)
 
 
-_MATRIX_TERMS = _matrix_terms()
+def _product_terms() -> np.ndarray:
+    """(16, 4): what each product of two quaternions' numbers adds to their product."""
+    terms, axes = np.zeros((4, 4, 4)), np.eye(3)
+    terms[0] = terms[:, 0] = np.eye(4)
+    terms[1:, 1:, 0], terms[1:, 1:, 1:] = -axes, np.cross(axes[:, None], axes)
+    return terms.reshape(16, 4)
+
+
+# One matrix product with these is several times quicker than writing the terms out.
+_MATRIX_TERMS, _PRODUCT_TERMS = _matrix_terms(), _product_terms()
+
+
+def _bilinear(first: np.ndarray, second: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    products = np.einsum("...a,...b->...ab", first, second)
+    return (products.reshape(-1, 16) @ terms).reshape(*products.shape[:-2], terms.shape[1])
 
 
 def quaternion_to_matrix(quaternions: np.ndarray) -> np.ndarray:
-    products = np.einsum("...a,...b->...ab", quaternions, quaternions).reshape(-1, 16)
-    return (products @ _MATRIX_TERMS).reshape(*quaternions.shape[:-1], 3, 3) + np.eye(3)
+    return _bilinear(quaternions, quaternions, _MATRIX_TERMS).reshape(*quaternions.shape[:-1], 3, 3) + np.eye(
+        3
+    )
 
 
 def axis_angle_to_matrix(vectors: np.ndarray) -> np.ndarray:
@@ -60,9 +75,7 @@ def matrix_to_quaternion(matrices: np.ndarray) -> np.ndarray:
 
 def multiply(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The quaternion that rotates by `second`, then by `first`."""
-    w1, v1, w2, v2 = first[..., :1], first[..., 1:], second[..., :1], second[..., 1:]
-    scalar = w1 * w2 - (v1 * v2).sum(axis=-1, keepdims=True)
-    return np.concatenate([scalar, w1 * v2 + w2 * v1 + np.cross(v1, v2)], axis=-1)
+    return _bilinear(first, second, _PRODUCT_TERMS)
 
 
 def invert(quaternions: np.ndarray) -> np.ndarray:

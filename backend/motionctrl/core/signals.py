@@ -5,7 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 
 def _neighbours(values: np.ndarray, reach: int) -> np.ndarray:
-    padded = np.pad(values, [(reach, reach)] + [(0, 0)] * (values.ndim - 1), mode="edge")
+    padded = values.take(np.arange(-reach, len(values) + reach), axis=0, mode="clip")
     return sliding_window_view(padded, 2 * reach + 1, axis=0)
 
 

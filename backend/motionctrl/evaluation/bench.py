@@ -53,9 +53,11 @@ def run_benchmarks(weights: Path | None, device: str | None, lengths: Sequence[f
         cold = ["generate", PROMPTS[0], "--seconds=5", f"-o{scratch}/clip.npz", *options]
         took = _timed(subprocess.check_output, [sys.executable, "-m", "motionctrl", *cold])
         print(f"command line, 5 s clip, from a cold start: {took:.1f} s")
-        engine.generate("walks", seconds=1)
-        took = statistics.median(_timed(engine.run, Generate(prompt, 5)) for prompt in PROMPTS)
-        print(f"a new prompt's 5 s clip, warm: {took:.3f} s")
+        engine.warm_up()
+        times = [_timed(engine.run, Generate(prompt, 5)) for prompt in PROMPTS]
+        print(
+            f"a new prompt's 5 s clip, warm: median {statistics.median(times):.3f} s, slowest {max(times):.3f} s"
+        )
         for way, rate in decoding_rates(engine.networks).items():
             print(f"decoding alone, {way}: {rate:,.0f} frames a second")
         connection = Path(scratch, "connection.json")

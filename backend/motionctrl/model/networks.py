@@ -33,11 +33,13 @@ class Reading:
 class Networks:
     def __init__(self, folder: Path, device: torch.device) -> None:
         self.device = device
-        self.call = Caller(device)
         self.tokenizer = Tokenizer.load(folder).to(device)
         self.planner = Planner.load(folder).to(device)
         self.language = LanguageModel.load(folder).to(device)
         self.phrases = Phrases.load(folder).to(device)
+        for network in (self.tokenizer, self.planner, self.language):
+            network.requires_grad_(False)
+        self.call = Caller(device, traceable=not self.language.settings.pretrained)
         for layer in (*self.language.modules(), *self.planner.modules()):
             if type(layer) is torch.nn.Linear and device.type == "cpu":
                 layer.weight.data = layer.weight.data.T.contiguous().T  # it multiplies a few rows faster so

@@ -43,6 +43,7 @@ class Pairs:
 class EvaluatorStage(Stage):
     learning_rate = 2e-3
     weight_decay = 0.2
+    step_seconds = 0.19  # so that figures do not depend on the speed of the machine that measured them
 
     def __init__(self, corpus: Path, run: Run) -> None:
         super().__init__()

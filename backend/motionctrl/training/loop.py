@@ -18,7 +18,7 @@ from tqdm import tqdm
 from motionctrl.core.errors import MotionCtrlError
 from motionctrl.core.files import replacing
 from motionctrl.model.device import autocast
-from motionctrl.model.stored import StoredModel
+from motionctrl.model.stored import SHIPPED_WEIGHTS, StoredModel
 from motionctrl.training.curves import plot_curves
 from motionctrl.training.stepping import Stepper
 
@@ -41,6 +41,10 @@ class Run:
     backbone: str | None = None
     four_bit: bool = False
 
+    def __post_init__(self) -> None:
+        if self.folder.resolve() == SHIPPED_WEIGHTS.resolve():
+            raise MotionCtrlError("That folder holds the shipped model; copy it, and train in the copy.")
+
     @property
     def accelerator(self) -> Accelerator:
         """This process's place among those that a launcher started."""
@@ -60,6 +64,7 @@ class Stage(nn.Module):
     learning_rate: float
     weight_decay: float
     replays = False  # whether its steps are all alike and never wait for the device, as a CUDA graph needs
+    step_seconds: float | None = None  # what a step counts as, where every machine must take as many
 
     def losses(self, progress: float) -> dict[str, torch.Tensor]:
         """The named losses of one random batch; `progress` runs from 0 to 1."""
@@ -132,7 +137,7 @@ def train(stage: Stage, run: Run) -> None:
                     recent[name].append(value)
                 # All processes keep one clock, so that they take the same steps at the same rates.
                 took = torch.tensor(time.monotonic() - began, device=run.device)
-                seconds += accelerator.reduce(took, "mean").item()
+                seconds += stage.step_seconds or accelerator.reduce(took, "mean").item()
                 bar.update(min(seconds, budget) - bar.n)
             if accelerator.is_main_process:
                 with torch.no_grad():

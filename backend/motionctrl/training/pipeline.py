@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from motionctrl.core.errors import MotionCtrlError
+import torch
+
 from motionctrl.data.packing import TrainingSet, pack_corpus
 from motionctrl.model.prq import Tokenizer
-from motionctrl.model.stored import SHIPPED_WEIGHTS
 from motionctrl.training.evaluator import EvaluatorStage
 from motionctrl.training.language import LanguageStage
 from motionctrl.training.loop import Run, Stage, train
@@ -51,9 +51,8 @@ STAGES: dict[str, Callable[[Path, Run], Stage]] = {
 
 
 def train_stage(name: str, corpus: Path, run: Run) -> None:
-    if run.folder.resolve() == SHIPPED_WEIGHTS.resolve():
-        raise MotionCtrlError("That folder holds the shipped model; copy it, and train in the copy.")
     run = replace(run, device=run.accelerator.device)  # each process has a GPU of its own
+    torch.manual_seed(run.seed)
     stage = STAGES[name](corpus, run)
     train(stage, run)
     if isinstance(stage, PlannerStage) and run.accelerator.is_main_process:

@@ -18,7 +18,6 @@ from motionctrl.model.language import LanguageModel, naming_steps
 from motionctrl.model.plan import measure_plans
 from motionctrl.model.prq import Tokenizer
 from motionctrl.model.sides import swap_sides
-from motionctrl.model.stored import SHIPPED_WEIGHTS
 from motionctrl.training.language import naming_loss
 from motionctrl.training.loop import Run, Stage, train
 from motionctrl.training.pipeline import training_sets
@@ -44,8 +43,6 @@ Columns = dict[str, Tensor]
 
 def train_projector(corpus: Path, weights: Path, run: Run, shots: int, backdrops: Path | None) -> None:
     """For the model in `weights`. The run's folder keeps the filmed shots, and both they and the training resume."""
-    if run.folder.resolve() == SHIPPED_WEIGHTS.resolve():
-        raise MotionCtrlError("That folder holds the shipped model; train in another.")
     language, tokenizer = LanguageModel.load(weights).to(run.device), Tokenizer.load(weights).to(run.device)
     sets, photos = partial(training_sets, corpus, run), _backdrops(backdrops)
     reels = film_shots(run.folder / "shots", sets, shots, photos, run.device)

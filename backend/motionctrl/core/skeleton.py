@@ -13,6 +13,7 @@ _SMPL = json.loads(files(f"{__package__}.rigs").joinpath("smpl.json").read_text(
 NAMES: list[str] = [joint["name"] for joint in _SMPL["joints"]]
 PARENTS: list[int] = [joint["parent"] for joint in _SMPL["joints"]]
 OFFSETS = np.array([joint["offset"] for joint in _SMPL["joints"]])
+SIDES = ("left", "right")
 JOINT_COUNT = len(NAMES)
 JOINT = {name: index for index, name in enumerate(NAMES)}
 # Where the pelvis lies when an AMASS file's `trans` is zero.

@@ -19,6 +19,7 @@ _CARRIERS = ("walk_", "run_", "sit_", "strafe_")
 @dataclass(frozen=True)
 class Action:
     key: str
+    family: str
     rule: str
     say: list[str]
     also: Sequence[str] = ()
@@ -65,8 +66,11 @@ def sightings(key: str, take: str, mirrored: bool) -> list[list[float]]:
 
 @cache
 def actions() -> dict[str, Action]:
-    entries = (item for family in FAMILIES for item in _table(f"catalogue/{family}").items())
-    return {key: Action(key, **{"rule": key, **entry}) for key, entry in entries}
+    return {
+        key: Action(key, family, **{"rule": key, **entry})
+        for family in FAMILIES
+        for key, entry in _table(f"catalogue/{family}").items()
+    }
 
 
 @cache
@@ -102,9 +106,8 @@ def _dress(phrase: str, neutral: bool, chance: random.Random) -> str:
 
     if "~" not in phrase:
         return _choose(f"{phrase} {sometimes(0.15, '$tag')}", chance)
-    trait, role = (
-        ("$look", "$role") if neutral else ("($look|$mood|$mood)", "($role|$role|$role|$role|$creature)")
-    )
+    trait = "$look" if neutral else "($look|$mood|$mood)"
+    role = "($role|$role|$expert)" if neutral else "($role|$role|$role|$expert|$creature)"
     subject = sometimes(0.65, f"(the|the|a) {sometimes(0.45, trait)} {role}") or "$subject"
     subject = sometimes(0.22, "$opening, " if neutral else "($opening|$mood), ") + subject
     phrase += sometimes(0 if neutral else 0.1, " $moodily") + sometimes(0.33, " $setting")

@@ -4,10 +4,10 @@ import numpy as np
 
 from motionctrl.core.clip import Clip
 from motionctrl.core.signals import running_min, smooth
+from motionctrl.core.skeleton import SIDES
 from motionctrl.data.body import Body, size
 from motionctrl.data.rules import gestures, travel
 
-SIDES = ("left", "right")
 SHOWN = 0.4  # s for which a thing must hold to be said
 USUAL = 0.7  # share of frames in which a relation must hold
 MAX_RELATIONS = 8

@@ -10,9 +10,10 @@ from motionctrl.data.body import Body
 from motionctrl.data.labels import Source
 from motionctrl.data.rules import active
 from motionctrl.data.windows import LONGEST, SHORTEST, Window, frames, trimmed
+from motionctrl.evaluation.prompts import is_held_out
 from motionctrl.model.sides import first_side, right_first
 
-SHARES = {"action": 0.68, "human": 0.24, "model": 0.08}
+SHARES = {"action": 0.63, "human": 0.29, "model": 0.08}
 WORDINGS = 1000  # of an action of weight 1
 FOLLOW_ON_WEIGHT = 0.18
 LED_IN_WEIGHT = 0.35
@@ -47,7 +48,9 @@ def choose_examples(sources: list[Source]) -> list[Example]:
 
 
 def training_wordings(action: Action) -> list[str]:
-    return action.wordings(round(WORDINGS * action.weight**0.7))
+    """Without those that happen to be a held-out prompt."""
+    wordings = action.wordings(round(WORDINGS * action.weight**0.7))
+    return [text for text in wordings if not is_held_out(text)]
 
 
 def _action_examples(sources: list[Source]) -> Iterator[Example]:

@@ -10,7 +10,7 @@ import numpy as np
 from motionctrl.core.blending import chained, mix
 from motionctrl.core.clip import Clip, concatenate
 from motionctrl.core.signals import smooth
-from motionctrl.core.skeleton import joints
+from motionctrl.core.skeleton import SIDES, joints
 from motionctrl.data import splicing
 from motionctrl.data.actions import actions
 from motionctrl.data.body import RIGHT, Body, size
@@ -103,6 +103,9 @@ GAITS = ("walk_forward", "jog", "walk_forward", "run_forward")
 STOPS = ("walk_stop", "walk_stop", "walk_stop", "run_stop")
 RISES = ("stand_up", "uncrouch")
 ODD_LEADS = 15  # tries at following any other action, whatever pose that ends in
+# Postures in which a gesture that needs no legs is also made, and how many times.
+LOW_POSTURES = {"sit_down": 5, "sitting": 3, "sit_on_floor": 2, "kneel": 1}
+STILL_FEET = 0.08  # m/s, on average over such a gesture
 ARMS = joints(*PARTS["left_arm"], *PARTS["right_arm"])
 RARE = 12  # takes; actions with fewer also come faster and slower
 TRIES = 6  # for each clip wanted
@@ -129,6 +132,7 @@ class Synthesis:
         self._make_gestures()
         self._make_head_gestures()
         self._make_lead_ins()
+        self._make_seated()
         return self.made
 
     def _accent_punches(self) -> None:
@@ -267,10 +271,27 @@ class Synthesis:
             for lead in self.chance.choices(endings, k=ODD_LEADS if action.weight >= 0.5 else ODD_LEADS // 3):
                 self._make(key, 1, [lead, key], partial(join, flows=False), led_in=True)
 
+    def _make_seated(self) -> None:
+        """So that a body that has sat or knelt down stays there to drink, nod or point."""
+        for key in [key for key in self.library if self._needs_no_legs(key)]:
+            for posture, count in LOW_POSTURES.items():
+                self._make(key, count, [posture, key], _gesturing_after, led_in=True)
+
     def _goes_forward(self, key: str) -> bool:
-        samples = [clips[0][:] for clips in list(self.library[key].values())[:8]]
-        speeds = [Body(clip).velocity[:, 2].mean() for clip in samples]
-        return not actions()[key].once and bool(speeds) and bool(np.median(speeds) > 0.35)
+        return not actions()[key].once and self._typical(key, lambda body: body.velocity[:, 2].mean()) > 0.35
+
+    def _needs_no_legs(self, key: str) -> bool:
+        return (
+            actions()[key].family in ("gestures", "props")
+            and self._typical(key, lambda body: body.foot_speeds.mean()) < STILL_FEET
+            and self._typical(key, lambda body: body.upright.all()) > 0.5
+        )
+
+    def _typical(self, key: str, measure: Callable[[Body], float]) -> float:
+        """The median over a few takes of the action."""
+        return float(
+            np.median([measure(Body(clips[0][:])) for clips in list(self.library[key].values())[:8]] or 0)
+        )
 
     def _make(
         self,
@@ -317,6 +338,15 @@ def _with_arms_of(clip: Clip, other: Clip) -> Clip:
 
 def _carrying(body: Clip, arms: Clip) -> Clip | None:
     return _with_arms_of(body, arms) if body.seconds > 2.5 else None
+
+
+def _gesturing_after(posture: Clip, gesture: Clip) -> Clip:
+    """The end of `posture`, held, with the gesture's head and whichever arms it uses."""
+    gesture = gesture[: frames(5)]
+    body = splicing.lingering(posture[-8:], gesture.seconds)
+    used = [side for side, hanging in zip(SIDES, Body(gesture).hanging, strict=True) if hanging.mean() < 0.8]
+    moved = joints("neck", "head", *(joint for side in used for joint in PARTS[f"{side}_arm"]))
+    return splicing.grafted(body, gesture, moved, 4, 0.7, 0)
 
 
 def _with_head_of(body: Clip, gesture: Clip) -> Clip:

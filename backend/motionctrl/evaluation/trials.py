@@ -1,10 +1,8 @@
 """What every suite works with: the model, its rivals, the held-out prompts, and a fresh seed for each clip."""
 
 import itertools
-import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +16,7 @@ from motionctrl.evaluation import quality
 from motionctrl.evaluation.evaluator import Evaluator
 from motionctrl.evaluation.findings import Table
 from motionctrl.evaluation.library import Library
+from motionctrl.evaluation.prompts import read_prompts
 
 COPIED = 0.03  # m from a training clip
 
@@ -28,9 +27,7 @@ class Trials:
     ) -> None:
         self.engine, self.corpus, self.evaluator_folder = engine, corpus, evaluator_folder
         self.seed, self.takes = seed, takes
-        self.prompts = tomllib.loads(
-            files(__package__).joinpath(f"prompts_{prompt_set}.toml").read_text(encoding="utf-8")
-        )
+        self.prompts = read_prompts(prompt_set)
         self.restart_seeds()
 
     def restart_seeds(self) -> None:

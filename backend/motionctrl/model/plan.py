@@ -13,11 +13,10 @@ from motionctrl.core.contacts import clearances, foot_contacts
 from motionctrl.core.parts import ARMS, LEGS
 from motionctrl.core.placement import headings
 from motionctrl.core.signals import smooth, steps
-from motionctrl.core.skeleton import JOINT, other_side
+from motionctrl.core.skeleton import JOINT, SIDES, other_side
 from motionctrl.model.device import constant_on
 from motionctrl.model.parts import PARTS
 
-SIDES = ("left", "right")
 SPEED_UNIT, TURN_UNIT = 0.5, 1.0  # m/s, rad/s
 CLEARANCE_UNIT = 0.06  # m
 

@@ -15,12 +15,11 @@ from ..errors import MotionCtrlError
 from ..files import read_text, replacing
 from ..reach import LIMBS
 from ..rotations import normalize
-from ..skeleton import NAMES
+from ..skeleton import NAMES, SIDES
 from .bones import Bones
 from .structure import FourLegged, NotHumanoid, map_by_structure
 
 FORMAT_VERSION = 1
-SIDES = ("left", "right")
 NEEDED = (
     "pelvis",
     *(f"{side}_{joint}" for joint in ("hip", "knee", "ankle", "shoulder", "elbow") for side in SIDES),

@@ -1,0 +1,28 @@
+"""The held-out prompts."""
+
+import re
+import tomllib
+from functools import cache
+from importlib.resources import files
+
+SINGLE_STEP_TABLES = ("actions", "sided", "manner", "parts", "games", "combinations")
+
+
+def read_prompts(prompt_set: str) -> dict:
+    return tomllib.loads(
+        files(__package__).joinpath(f"prompts_{prompt_set}.toml").read_text(encoding="utf-8")
+    )
+
+
+def is_held_out(text: str) -> bool:
+    return _words(text) in _held_out()
+
+
+@cache
+def _held_out() -> set[tuple[str, ...]]:
+    tables = [prompts[name] for prompts in map(read_prompts, ("dev", "test")) for name in SINGLE_STEP_TABLES]
+    return {_words(prompt) for table in tables for prompts in table.values() for prompt in prompts}
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"\w+", text.replace("{side}", "right").lower()))

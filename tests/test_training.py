@@ -19,6 +19,8 @@ from motionctrl.data.actions import _table, actions
 from motionctrl.data.examples import training_wordings
 from motionctrl.data.labels import Source, label
 from motionctrl.data.rules import RULES
+from motionctrl.data.synthesis import Synthesis
+from motionctrl.evaluation.geometry import Geometry
 from motionctrl.model.language import LanguageModel
 from motionctrl.model.sides import first_side
 from motionctrl.model.stored import SHIPPED_WEIGHTS
@@ -139,3 +141,14 @@ def test_no_held_out_prompt_is_a_training_wording():
         )
         for table in ("actions", "sided", "manner", "parts", "games", "combinations"):
             assert not trained & {words(prompt) for prompts in tables[table].values() for prompt in prompts}
+
+
+def test_a_gesture_is_also_made_on_a_seated_body_and_a_walk_is_not(engine):
+    prompts = {"sit_down": "sits down on a chair", "arms_up": "raises both arms", "walk_forward": "walks"}
+    clips = {key: engine.generate(prompt) for key, prompt in prompts.items()}
+    takes = [Source(key, clip, labels={key: [(0, len(clip))]}) for key, clip in clips.items()]
+    seated = [made for made in Synthesis(takes).run() if made.clip.pelvis[:, 1].max() < 0.8]
+    assert {key for made in seated for key in made.labels} == {"arms_up"}
+    for made in seated:
+        body = Geometry(made.clip)
+        assert made.led_in and (body.height("right_wrist") > body.height("head")).any()

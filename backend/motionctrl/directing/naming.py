@@ -29,7 +29,8 @@ def name_of(networks: Networks, clip: Clip) -> str:
     return write_name(networks.language, latents, plan_of(clip).to(networks.device), networks.call)
 
 
-def describe(networks: Networks, clip: Clip) -> Description:
+def describe(networks: Networks, clip: Clip, names: Iterable[str] | None = None) -> Description:
+    """`names` stand for the model's own, stretch by stretch."""
     clip = clip.resampled(MODEL_FPS)
     edges = list(itertools.accumulate(even_lengths(len(clip), NAMED_FRAMES), initial=0))
     stretches = [clip[start:end] for start, end in itertools.pairwise(edges)]
@@ -37,9 +38,8 @@ def describe(networks: Networks, clip: Clip) -> Description:
     def in_order(phrases: Iterable[str]) -> str:
         return ", then ".join(phrase for phrase, _ in itertools.groupby(phrases))
 
-    whole = in_order(name_of(networks, stretch) for stretch in stretches)
     return Description(
-        whole,
+        in_order(names or (name_of(networks, stretch) for stretch in stretches)),
         in_order(map(upper_body, stretches)),
         in_order(map(lower_body, stretches)),
         pose_relations(clip),

@@ -1,7 +1,5 @@
 """The language model watches a span of footage, and names it or performs it. Tracking only aims the crops."""
 
-import itertools
-from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -40,9 +38,8 @@ def performed(engine: MotionCtrl, span: Span, seed: int) -> Clip:
 def described(engine: MotionCtrl, span: Span) -> Description:
     """The name is written straight from the pictures. The other levels are read from the model's performance."""
     networks, stretches = engine.networks, _watched(engine, span)
-    names = itertools.groupby(_name(networks, seen) for seen in stretches)
-    levels = describe(networks, _performed(networks, stretches, 0, span.is_photo))
-    return replace(levels, whole_body=", then ".join(name for name, _ in names))
+    names = [_name(networks, seen) for seen in stretches]
+    return describe(networks, _performed(networks, stretches, 0, span.is_photo), names)
 
 
 def _watched(engine: MotionCtrl, span: Span) -> list[Projected]:

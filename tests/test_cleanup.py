@@ -8,6 +8,7 @@ from motionctrl.core.clip import Clip
 from motionctrl.core.contacts import clearances, foot_contacts
 from motionctrl.core.planting import plant_feet, with_needed_steps
 from motionctrl.core.reach import LIMBS, hinged, reach
+from motionctrl.core.skeleton import joints
 from motionctrl.evaluation import quality
 
 
@@ -89,3 +90,13 @@ def test_a_limb_that_bends_sideways_is_hinged_and_keeps_its_places(walk, limb, s
 
 def test_generated_knees_and_elbows_are_hinges(walk):
     assert max(np.median(off_hinge(walk, limb)) for limb in LIMBS.values()) < 1.5
+
+
+def test_a_body_on_its_back_is_not_held_up_by_its_heels(engine):
+    stand = engine.generate("stands still", seconds=1.5)
+    rotations = stand.rotations.copy()
+    rotations[:, 0] = rot.axis_angle_to_quaternion(np.array([-np.pi / 2, 0, 0]))
+    rotations[:, joints("left_knee", "right_knee")] = rot.axis_angle_to_quaternion(np.array([0.55, 0, 0]))
+    propped = Clip(rotations, stand.pelvis * [1, 0, 1] + [0, 0.3, 0])
+    result = clean_up(propped, np.zeros((len(stand), 4)), np.zeros(len(stand), bool))
+    assert result.pelvis[:, 1].max() < 0.2 and clearances(result).min() > -0.02

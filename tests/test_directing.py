@@ -29,7 +29,7 @@ def biggest_jump(clip):
             "walks in, waves with the left hand, then sits down",
             ["walks in", "waves with the left hand", "sits down"],
         ),
-        ("He runs forward and crouches. After that, he bows.", ["He runs forward", "crouches", "he bows"]),
+        ("He runs forward and bows. After that, he crouches.", ["He runs forward", "bows", "he crouches"]),
         ("Before sitting down, she waves", ["she waves", "sitting down"]),
         ("bows after clapping", ["clapping", "bows"]),
         ("jogs and finishes by sitting down", ["jogs", "sitting down"]),
@@ -68,6 +68,26 @@ def test_a_seated_character_waves_without_standing_up(engine, seed):
     result = engine.run(Generate("sits down, then waves", seed=seed))
     waving = Geometry(result.clip[round(result.steps[0].seconds * 20) :])
     assert waving.height("pelvis").max() < 0.75 and waving.hand("right")[:, 1].max() > 0
+
+
+@pytest.mark.parametrize("posture", ["takes a seat", "sits on the floor"])
+@pytest.mark.parametrize("gesture", ["drinks", "nods", "checks the watch"])
+def test_other_gestures_are_made_sitting_too(engine, posture, gesture):
+    result = engine.run(Generate(f"{posture}, then {gesture}"))
+    heights = result.clip[round(result.steps[0].seconds * 20) :].pelvis[:, 1]
+    assert heights.max() < heights[0] + 0.15
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_fighter_leaves_the_stance_to_walk_off(engine, seed):
+    result = engine.run(Generate("jabs, then walks backward", seed=seed))
+    assert Geometry(result.clip[round(result.steps[0].seconds * 20) :]).travel[2] < -1.2
+
+
+@pytest.mark.parametrize("prompt", ["walks to the piano", "walks to the stairs"])
+def test_a_noun_does_not_pull_a_walk_to_its_own_action(engine, prompt):
+    clip = engine.generate(prompt)
+    assert checks.walks(Geometry(clip)) and np.ptp(clip.pelvis[:, 1]) < 0.15
 
 
 def test_locked_steps_keep_their_frames_in_any_order(engine, walk):

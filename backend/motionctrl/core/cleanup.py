@@ -9,18 +9,20 @@ from .parts import ARMS
 from .planting import plant_feet
 from .reach import LIMBS, reach
 from .signals import envelope, running_max, running_min, smooth
-from .skeleton import FEET, joints
+from .skeleton import FEET, JOINT, OFFSETS, PARENTS, joints
 
 MAX_JOINT_SPEED = np.radians(1600)  # a second; faster than any kick, so a flip
 LONGEST_FLIGHT = 1.0  # s
-ARM_ENDS = joints("left_wrist", "right_wrist")
+FACE_UP, LYING = 0.6, 0.35  # how far up the chest faces, and the pelvis's height in metres
+SETTLING = 0.3  # s
+ARM_ENDS, ELBOWS = joints("left_wrist", "right_wrist"), joints("left_elbow", "right_elbow")
 
 
 def clean_up(clip: Clip, contacts: np.ndarray, aloft: np.ndarray, free: np.ndarray | None = None) -> Clip:
     """`aloft` marks frames meant to be off the floor, as on stairs. Only `free` frames change."""
     free = np.ones(len(clip), bool) if free is None else free
     clip = _grounded(without_flips(clip, free), aloft, free)
-    return lift_hands(plant_feet(clip, contacts, free), free)
+    return lift_hands(plant_feet(_on_its_back(clip, aloft, free), contacts, free), free)
 
 
 def without_flips(clip: Clip, free: np.ndarray) -> Clip:
@@ -42,6 +44,26 @@ def lift_hands(clip: Clip, free: np.ndarray, arms: tuple[str, ...] = ARMS) -> Cl
     return reach(
         clip, {limb: clip.positions[:, limb.end] + depths[:, [limb.end]] * [0, 1, 0] for limb in sunk}
     )
+
+
+def _on_its_back(clip: Clip, aloft: np.ndarray, free: np.ndarray) -> Clip:
+    """A body that lies face up comes down until its trunk rests on the floor, and not only its heels and elbows."""
+    supine = (clip.world_matrices[:, JOINT["spine3"], 1, 2] > FACE_UP) & (clip.pelvis[:, 1] < LYING) & ~aloft
+    if not supine.any():
+        return clip
+    gaps, settling = clearances(clip), round(SETTLING * clip.fps)
+    hover = np.maximum(np.delete(gaps, FEET + ARM_ENDS + ELBOWS, axis=1).min(1), 0)
+    drop = np.minimum(smooth(hover * supine, settling), hover) * smooth(
+        running_min(free, settling) * 1.0, settling
+    )
+    rotations = clip.rotations.copy()
+    for elbow in ELBOWS:
+        shoulder = PARENTS[elbow]
+        upper = clip.positions[:, elbow] - clip.positions[:, shoulder]
+        raised = upper + np.clip(drop - gaps[:, elbow], 0, drop)[:, None] * [0, 1, 0]
+        wanted = np.einsum("fi,fij->fj", raised, clip.world_matrices[:, shoulder])
+        rotations[:, shoulder] = rot.multiply(rotations[:, shoulder], rot.between(OFFSETS[elbow], wanted))
+    return Clip(rotations, clip.pelvis - drop[:, None] * [0, 1, 0], clip.fps)
 
 
 def _grounded(clip: Clip, aloft: np.ndarray, free: np.ndarray) -> Clip:

@@ -13,7 +13,7 @@ from motionctrl.core.requests import has_words
 from motionctrl.core.seams import held
 from motionctrl.data.actions import actions
 from motionctrl.directing.performing import LEAD_FRAMES, Stretch, joined, perform
-from motionctrl.directing.planning import Wish, draw_plans, state_at, with_parts
+from motionctrl.directing.planning import Wish, draw_plans, is_loose, state_at, with_parts
 from motionctrl.directing.progress import finish
 from motionctrl.model import plan
 from motionctrl.model.networks import Networks
@@ -40,7 +40,8 @@ def act(
     steering: Steering | None = None,
 ) -> Generator[Clip, None, Stretch]:
     """Yield rough frames, and return the action. If `anchored`, it ends where `wish.future` stands."""
-    if wish.past is not None and not (anchored and wish.future) and _needs_a_stance(networks, wish, chance):
+    is_free = steering is None and not (anchored and wish.future)
+    if wish.past is not None and is_free and _needs_a_stance(networks, wish, chance):
         return (yield from _from_its_stance(networks, wish, chance))
     done: list[Stretch] = []
     pieces = _pieces(networks, wish, chance)
@@ -67,8 +68,8 @@ def act(
 
 
 def _needs_a_stance(networks: Networks, wish: Wish, chance: np.random.Generator) -> bool:
-    """Whether a body at rest must first get set, as for a punch. Begun from elsewhere, such an action is feeble."""
-    if not is_done_once(networks, wish.prompt) or wish.gait or (wish.frames or np.inf) < 3 * STANCE_FRAMES:
+    """Whether a body at rest must first get set: for a punch, or to walk off after one. Else the action is feeble."""
+    if not has_words(wish.prompt) or wish.gait or (wish.frames or np.inf) < 3 * STANCE_FRAMES:
         return False
     state = state_at(wish.past, at_end=True)[: plan.POSE_COUNT]
     if state[:2].norm() * plan.SPEED_UNIT > AT_REST:
@@ -77,6 +78,10 @@ def _needs_a_stance(networks: Networks, wish: Wish, chance: np.random.Generator)
         draw_plans(networks, Wish(wish.prompt, left_handed=wish.left_handed), chance, rough=True)[:3]
     ).cpu()
     gaps = opening[:, 0, : plan.POSE_COUNT] - state
+    if not is_done_once(networks, wish.prompt):
+        if not AT_REST < opening[:, 0, :2].norm(dim=1).median() * plan.SPEED_UNIT < RUNNING:
+            return False
+        gaps[:, plan.GAIT] = 0  # setting off is no trouble
     same_level = gaps[:, plan.TRAIT["height"]].abs().max() < SAME_LEVEL
     return bool(same_level and gaps.square().mean(1).sqrt().median() > ANOTHER_STANCE)
 
@@ -133,7 +138,8 @@ def _pieces(networks: Networks, wish: Wish, chance: np.random.Generator) -> list
                 *((rest, True) for rest in even_lengths(wish.frames - natural, STRETCH_FRAMES)),
             ]
         return [(frames, False) for frames in even_lengths(wish.frames, plan.LONGEST_PLAN)]
-    return [(frames, False) for frames in even_lengths(wish.frames, STRETCH_FRAMES)]
+    longest = plan.LONGEST_PLAN if is_loose(networks, wish.prompt) else STRETCH_FRAMES
+    return [(frames, False) for frames in even_lengths(wish.frames, longest)]
 
 
 def _resting(piece: Wish) -> Wish:

@@ -10,13 +10,14 @@ from motionctrl.core.parts import ARMS, WHOLE_BODY
 from motionctrl.core.requests import has_words
 from motionctrl.model import plan
 from motionctrl.model.networks import Networks
+from motionctrl.model.phrases import SURE_OF_ACTION
 from motionctrl.model.planner import pin
 
 CANDIDATES = 12
 SEATED_CANDIDATES, SEATED = 32, 0.75  # for a pelvis under so many metres, since few plans may stay down
 FLOW_STEPS = 10
 ROUGH_CANDIDATES, ROUGH_STEPS = 6, 5
-GUIDANCE = 2.0
+GUIDANCE = 2.5
 PLAIN_IN_BETWEEN = 0.7  # share of the usual noise: with no prompt, a gap gets no flourishes
 # What a candidate's score loses, beside the matcher's log odds.
 ODDITY_COST = 1.0
@@ -65,11 +66,16 @@ def draw_plans(
     plans = networks.sample_plans(noise, prompt, pins, GUIDANCE if reading else 1.0, steps)
     if wish.frames is not None:
         plans[:, -1] = plan.length_code(networks.tensor([wish.frames]))
-    scores = -_costs(plans, wish, pins)
+    scores = -_costs(plans, wish, pins) - _oddity(plans) * (not is_loose(networks, wish.prompt))
     if reading:
         scores += networks.planner.match(prompt[None], plans)[0]
     plans = plans[scores.argsort(descending=True)]
     return plan.mirror_plans(plans) if mirrored else plans
+
+
+def is_loose(networks: Networks, prompt: str) -> bool:
+    """Whether it names no one action. The model knows such words from long, varied takes that people described."""
+    return has_words(prompt) and networks.read(prompt).familiarity.to_action <= SURE_OF_ACTION
 
 
 def with_parts(
@@ -148,12 +154,17 @@ def _mirrored(wish: Wish) -> Wish:
     )
 
 
+def _oddity(plans: torch.Tensor) -> torch.Tensor:
+    """The cost of being unlike the other candidates."""
+    distances = (plans[:, None, :-1] - plans[:, :-1]).square().mean(-1).sqrt().mean(1)
+    turns = plan.gait_of(plans)[:, plan.TRAIT["turn_x"]] * plan.frames_of(plans) / MODEL_FPS
+    return ODDITY_COST * distances + ODD_TURN_COST * (turns - turns.median()).abs()
+
+
 def _costs(plans: torch.Tensor, wish: Wish, pins: torch.Tensor) -> torch.Tensor:
     knots = plan.rows_of(plans)[:, : plan.KNOTS]
     effort = knots[..., plan.SPEED_TRAITS].mean(-1)
-    costs = ODDITY_COST * (plans[:, None, :-1] - plans[:, :-1]).square().mean(-1).sqrt().mean(1)
-    turns = knots[..., plan.TRAIT["turn_x"]].mean(1) * plan.frames_of(plans) / MODEL_FPS
-    costs += ODD_TURN_COST * (turns - turns.median()).abs()
+    costs = plans.new_zeros(len(plans))
     for clip, knot, state in zip(
         (wish.past, wish.future), (0, -1), pins.split(plan.STATE_WIDTH), strict=False
     ):

@@ -109,7 +109,8 @@ def _starts_another(networks: Networks, step: str, link: str, fragment: str) -> 
         return True
     whole = networks.read(step + link + fragment).familiarity
     is_compound = [before.action, after.action, whole.action] in networks.phrases.settings.compounds
-    return before.action != after.action and not is_compound
+    only_leads_up = whole.action == after.action and before.to_action < SURE_OF_ACTION < whole.to_action
+    return before.action != after.action and not (is_compound or only_leads_up)
 
 
 def _in_order(networks: Networks, step: str) -> list[str]:

@@ -100,3 +100,11 @@ def test_a_body_on_its_back_is_not_held_up_by_its_heels(engine):
     propped = Clip(rotations, stand.pelvis * [1, 0, 1] + [0, 0.3, 0])
     result = clean_up(propped, np.zeros((len(stand), 4)), np.zeros(len(stand), bool))
     assert result.pelvis[:, 1].max() < 0.2 and clearances(result).min() > -0.02
+
+
+def test_no_knee_or_elbow_bends_backwards(walk):
+    rotations = walk.rotations.copy()
+    for limb in LIMBS.values():
+        rotations[:, limb.middle] = rot.axis_angle_to_quaternion(-0.1 * np.array(limb.hinge))
+    result = hinged(Clip(rotations, walk.pelvis))
+    assert all((result.rotations[:, limb.middle, 1:] @ limb.hinge >= 0).all() for limb in LIMBS.values())

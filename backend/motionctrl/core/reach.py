@@ -59,12 +59,13 @@ def reach(clip: Clip, targets: dict[Limb, np.ndarray]) -> Clip:
 
 
 def hinged(clip: Clip) -> Clip:
-    """The clip with elbows and knees that turn only about their hinges, and its hands and feet as they were."""
+    """The clip with elbows and knees that only flex, about their hinges, and its hands and feet as they were."""
     rotations, offsets = clip.rotations.copy(), clip.proportions.offsets
     for limb in LIMBS.values():
         upper, lower = offsets[limb.middle], offsets[limb.end]
         wanted = upper + rot.rotate(rotations[:, limb.middle], lower)
         bent = _bend(upper, lower, np.array(limb.hinge), wanted)
+        bent[bent[:, 1:] @ limb.hinge < 0] = (1, 0, 0, 0)  # a rig's IK cannot bend it backwards
         swing = rot.between(upper + rot.rotate(bent, lower), wanted)
         # Rolling about the line between its ends puts a bent limb's middle back. A straight one has no need.
         line = rot.normalize(wanted)

@@ -11,13 +11,11 @@ from motionctrl.core.clip import Clip, concatenate
 from motionctrl.core.placement import origin_of, placed
 from motionctrl.core.requests import has_words
 from motionctrl.core.seams import held
-from motionctrl.data.actions import actions
 from motionctrl.directing.performing import LEAD_FRAMES, Stretch, joined, perform
-from motionctrl.directing.planning import Wish, draw_plans, is_loose, state_at, with_parts
+from motionctrl.directing.planning import Wish, draw_plans, is_done_once, is_loose, state_at, with_parts
 from motionctrl.directing.progress import finish
 from motionctrl.model import plan
 from motionctrl.model.networks import Networks
-from motionctrl.model.phrases import SURE_OF_ACTION
 
 STRETCH_FRAMES = 110  # an ongoing action is played in stretches up to this long
 ONCE_SLOWEST = 1.35  # times its natural length; an action that is done once is not drawn out further
@@ -115,11 +113,6 @@ def must_brake(networks: Networks, clip: Clip, following: str, chance: np.random
         return False
     opening = plan.rows_of(draw_plans(networks, Wish(following), chance, rough=True)[0])[0]
     return bool(opening[:2].norm() * plan.SPEED_UNIT < RUNNING / 2)
-
-
-def is_done_once(networks: Networks, prompt: str) -> bool:
-    known = networks.read(prompt).familiarity if has_words(prompt) else None
-    return bool(known and known.to_action > SURE_OF_ACTION and actions()[known.action].once)
 
 
 def even_lengths(frames: int, longest: int) -> list[int]:

@@ -13,11 +13,11 @@ from motionctrl.core.placement import Origin, headings, origin_of, placed
 from motionctrl.core.planting import plant_feet
 from motionctrl.core.seams import held, led_into, steered, turned_along
 from motionctrl.core.signals import ease, running_min, smooth
-from motionctrl.directing.acting import act, is_done_once
+from motionctrl.directing.acting import act
 from motionctrl.directing.bridging import model_intervals
 from motionctrl.directing.paths import at_gait
 from motionctrl.directing.performing import Stretch, joined
-from motionctrl.directing.planning import Wish
+from motionctrl.directing.planning import Wish, is_done_once
 from motionctrl.directing.progress import finish
 from motionctrl.model.networks import Networks
 

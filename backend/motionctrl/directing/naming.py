@@ -12,10 +12,11 @@ from motionctrl.data.describers import lower_body, pose_relations, upper_body
 from motionctrl.directing.acting import even_lengths
 from motionctrl.model.decoding import write_name
 from motionctrl.model.networks import Networks
+from motionctrl.model.phrases import LIKE_AN_ACTION
 from motionctrl.model.plan import plan_of
 
 # Cosines. A wording must be the nearer to the training captions, the less it is like a named action.
-FAMILIAR, VERY_FAMILIAR, LIKE_AN_ACTION = 0.5, 0.67, 0.63
+FAMILIAR, VERY_FAMILIAR = 0.5, 0.67
 SUGGESTIONS = 3
 NAMED_FRAMES = 130  # a longer clip is described in stretches
 SCORES_FILE = "action_scores.json"

@@ -8,6 +8,7 @@ import torch
 from motionctrl.core.clip import MODEL_FPS, Clip
 from motionctrl.core.parts import ARMS, WHOLE_BODY
 from motionctrl.core.requests import has_words
+from motionctrl.data.actions import actions
 from motionctrl.model import plan
 from motionctrl.model.networks import Networks
 from motionctrl.model.phrases import SURE_OF_ACTION
@@ -25,6 +26,7 @@ ODD_TURN_COST = 1.5  # a radian
 JUMP_COST = 4.0
 ABRUPT_START_COST = 0.5
 RISING_COST = 6.0
+STAYING_DOWN_COST = 3.0
 PAUSE_COST = 3.0
 STOPPING_COST = 3.0
 STIRRING_COST = 10.0
@@ -69,8 +71,17 @@ def draw_plans(
     scores = -_costs(plans, wish, pins) - _oddity(plans) * (not is_loose(networks, wish.prompt))
     if reading:
         scores += networks.planner.match(prompt[None], plans)[0]
+    if wish.past is None and is_done_once(networks, wish.prompt):
+        # "Lies down" asks for the going down, not for a body that is there already.
+        highest = plan.rows_of(plans)[:, plan.HIGHEST, plan.TRAIT["height"]]
+        scores -= STAYING_DOWN_COST * (highest.max() - highest - 2).clamp(0, 1)
     plans = plans[scores.argsort(descending=True)]
     return plan.mirror_plans(plans) if mirrored else plans
+
+
+def is_done_once(networks: Networks, prompt: str) -> bool:
+    known = networks.read(prompt).familiarity if has_words(prompt) else None
+    return bool(known and known.to_action > SURE_OF_ACTION and actions()[known.action].once)
 
 
 def is_loose(networks: Networks, prompt: str) -> bool:

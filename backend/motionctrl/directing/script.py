@@ -7,7 +7,7 @@ from motionctrl.core.errors import MotionCtrlError
 from motionctrl.core.requests import MAX_STEP_CHARACTERS, MAX_STEPS, has_words, tidy
 from motionctrl.data.actions import verb_forms
 from motionctrl.model.networks import Networks
-from motionctrl.model.phrases import SURE_OF_ACTION
+from motionctrl.model.phrases import LIKE_AN_ACTION, SURE_OF_ACTION
 
 _pattern = partial(re.compile, flags=re.IGNORECASE)
 _SURE_BREAK = _pattern(
@@ -33,7 +33,7 @@ _ONLY_A_DIRECTION = _pattern(
     rf"(?:(?:to|with|the|his|her|their) )*({_DIRECTION.pattern})(?: (?:one|arm|hand|leg|foot))?"
 )
 SUBJECT_WORDS = 4  # at most, before a new sentence's verb
-AN_ACTION = 0.45  # a fragment whose wording is less familiar is only a remark on its neighbour
+AN_ACTION = 0.45  # a fragment whose wording is less familiar, and is like no action, is only a remark on its neighbour
 
 
 def split_steps(networks: Networks, paragraph: str) -> list[str]:
@@ -103,7 +103,7 @@ def _starts_another(networks: Networks, step: str, link: str, fragment: str) -> 
     if not lists_labels and not (verb_forms() & set(earlier) and verb_forms() & set(opening)):
         return False
     before, after = networks.read(step).familiarity, networks.read(fragment).familiarity
-    if min(before.wording, after.wording) < AN_ACTION:
+    if any(half.wording < AN_ACTION and half.to_action < LIKE_AN_ACTION for half in (before, after)):
         return False
     if link.strip() not in ("and", "&"):
         return True

@@ -53,9 +53,8 @@ def _on_its_back(clip: Clip, aloft: np.ndarray, free: np.ndarray) -> Clip:
         return clip
     gaps, settling = clearances(clip), round(SETTLING * clip.fps)
     hover = np.maximum(np.delete(gaps, FEET + ARM_ENDS + ELBOWS, axis=1).min(1), 0)
-    drop = np.minimum(smooth(hover * supine, settling), hover) * smooth(
-        running_min(free, settling) * 1.0, settling
-    )
+    freedom = smooth(running_min(free, settling).astype(float), settling)
+    drop = np.minimum(smooth(hover * supine, settling), hover) * freedom
     rotations = clip.rotations.copy()
     for elbow in ELBOWS:
         shoulder = PARENTS[elbow]

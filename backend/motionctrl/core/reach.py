@@ -8,9 +8,8 @@ from . import rotations as rot
 from .clip import Clip
 from .skeleton import JOINT, PARENTS, Proportions
 
-STRAIGHT = (
-    0.03  # m; a limb whose middle is this near the line between its ends hardly shows which way it bends
-)
+# Metres. A limb whose middle is this near the line between its ends hardly shows which way it bends.
+STRAIGHT = 0.03
 
 
 @dataclass(frozen=True)

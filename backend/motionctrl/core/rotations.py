@@ -50,9 +50,8 @@ def _bilinear(first: np.ndarray, second: np.ndarray, terms: np.ndarray) -> np.nd
 
 
 def quaternion_to_matrix(quaternions: np.ndarray) -> np.ndarray:
-    return _bilinear(quaternions, quaternions, _MATRIX_TERMS).reshape(*quaternions.shape[:-1], 3, 3) + np.eye(
-        3
-    )
+    beyond_identity = _bilinear(quaternions, quaternions, _MATRIX_TERMS)
+    return beyond_identity.reshape(*quaternions.shape[:-1], 3, 3) + np.eye(3)
 
 
 def axis_angle_to_matrix(vectors: np.ndarray) -> np.ndarray:

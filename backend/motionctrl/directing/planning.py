@@ -26,7 +26,7 @@ ODD_TURN_COST = 1.5  # a radian
 JUMP_COST = 4.0
 ABRUPT_START_COST = 0.5
 RISING_COST = 6.0
-STAYING_DOWN_COST = 3.0
+STAYING_DOWN_COST, ANOTHER_LEVEL = 3.0, 2.0  # for a pelvis that stays so many of the plan's units lower
 PAUSE_COST = 3.0
 STOPPING_COST = 3.0
 STIRRING_COST = 10.0
@@ -74,7 +74,7 @@ def draw_plans(
     if wish.past is None and is_done_once(networks, wish.prompt):
         # "Lies down" asks for the going down, not for a body that is there already.
         highest = plan.rows_of(plans)[:, plan.HIGHEST, plan.TRAIT["height"]]
-        scores -= STAYING_DOWN_COST * (highest.max() - highest - 2).clamp(0, 1)
+        scores -= STAYING_DOWN_COST * (highest.max() - highest - ANOTHER_LEVEL).clamp(0, 1)
     plans = plans[scores.argsort(descending=True)]
     return plan.mirror_plans(plans) if mirrored else plans
 

@@ -2,26 +2,26 @@
 
 import threading
 import warnings
-from collections import Counter
 from collections.abc import Callable, Hashable
 
 import torch
 
 from motionctrl.model.replaying import Tensors
 
-PLAIN_CALLS = 10  # a trace takes 0.1 s to make, which a shape that is seldom seen would not repay
+PLAIN_CALLS = 8  # in a row; a trace takes 0.1 s to make, which only a loop repays
 MOST_TRACES = 48
 
 
 class Tracer:
-    """Runs a function's operations without Python, once it has been called often with one shape of inputs.
+    """Runs a function's operations without Python, once it is called over and over with one shape of inputs.
 
     The function must not branch on its tensors' values. `torch.jit` is deprecated, but its successor,
     `torch.compile`, would need a C++ compiler on the user's machine.
     """
 
     def __init__(self) -> None:
-        self.calls: Counter[Hashable] = Counter()
+        self.last: Hashable = None
+        self.streak = 0
         self.traces: dict[Hashable, Callable[..., Tensors]] = {}
         self.lock = threading.Lock()
 
@@ -29,8 +29,8 @@ class Tracer:
         """`function(*tensors, *settings)`."""
         key = (function, settings, tuple(tensor.shape for tensor in tensors))
         with self.lock:
-            self.calls[key] += 1
-            if self.calls[key] == PLAIN_CALLS + 1 and len(self.traces) < MOST_TRACES:
+            self.last, self.streak = key, self.streak + 1 if key == self.last else 1
+            if self.streak > PLAIN_CALLS and key not in self.traces and len(self.traces) < MOST_TRACES:
                 with warnings.catch_warnings(action="ignore"):  # that the trace holds for these shapes only
                     self.traces[key] = torch.jit.trace(
                         lambda *inputs: function(*inputs, *settings),

@@ -90,7 +90,7 @@ class Controls(dict[str, Control]):
     def _add_twist_bones(self) -> None:
         """Those beside a limb's chain spread a wrist's or a shoulder's twist along the limb."""
         for part, limb in LIMBS.items():
-            for joint, below in pairwise((limb.top, limb.middle, limb.end)):
+            for joint, below in pairwise(limb.joints):
                 start, vector = self.figure.heads[joint], self.figure.heads[below] - self.figure.heads[joint]
                 for name in self.bones.children[self.bone_of(joint)]:
                     is_free = (
@@ -108,13 +108,13 @@ class Controls(dict[str, Control]):
     def _add_ik(self, part: str, controls: IkLimb) -> None:
         limb, heads = LIMBS[part], self.figure.heads
         toe = limb.end if part in ARMS else PARENTS.index(limb.end)
-        for joint in {limb.top, limb.middle, limb.end, toe}:
+        for joint in {*limb.joints, toe}:
             bone = self.bone_of(joint)
             if controls.fk_switch and (joint != toe or controls.toe or part in ARMS):
                 self.pop(bone, None)
             elif joint in (limb.top, limb.middle):
                 self[bone] = Control(part, self[bone].turn, self[bone].place, overruled=True)
-        upper, lower = np.diff(heads[[limb.top, limb.middle, limb.end]], axis=0)
+        upper, lower = np.diff(heads[limb.joints], axis=0)
         to_target = self.bones.heads[controls.target] - heads[limb.end]
 
         def target(turns: np.ndarray, posing: Posing) -> np.ndarray:
@@ -144,14 +144,14 @@ class Controls(dict[str, Control]):
     def bulge(self, part: str) -> np.ndarray:
         """The direction, at rest, in which a limb's knee or elbow stands out when it bends."""
         limb = LIMBS[part]
-        upper, lower = np.diff(self.figure.heads[[limb.top, limb.middle, limb.end]], axis=0)
+        upper, lower = np.diff(self.figure.heads[limb.joints], axis=0)
         usual = self.figure.rest_direction(limb.top, -FORWARD if part in ARMS else FORWARD)
         return rot.frame_of(upper + lower, upper + 1e-3 * self.figure.scale * usual)[:, 1]
 
     def _plane_turn(self, part: str, turns: np.ndarray) -> np.ndarray:
         """The rotation of the plane through the limb's three joints."""
         limb, bulge = LIMBS[part], self.bulge(part)
-        upper, lower = np.diff(self.figure.heads[[limb.top, limb.middle, limb.end]], axis=0)
+        upper, lower = np.diff(self.figure.heads[limb.joints], axis=0)
         middle, usual = turns[:, limb.top] @ upper, turns[:, limb.top] @ bulge
         along = rot.normalize(middle + turns[:, limb.middle] @ lower)
         out = middle - along * (middle * along).sum(-1, keepdims=True)

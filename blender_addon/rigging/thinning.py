@@ -165,7 +165,7 @@ def _ik_triangle(controls: Controls, part: str, posing: Posing) -> tuple[np.ndar
     On a straight limb, a millimetre at either end moves that joint a long way.
     """
     limb, figure = LIMBS[part], controls.figure
-    bones = np.diff(figure.heads[[limb.top, limb.middle, limb.end]], axis=0)
+    bones = np.diff(figure.heads[limb.joints], axis=0)
     upper, lower = np.linalg.norm(bones, axis=1) * figure.pose_scale
     top = controls.top_of(part, posing)
     line = posing.carried(controls.ik[part].target, figure.heads[limb.end]) - top

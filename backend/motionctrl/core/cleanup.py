@@ -7,9 +7,9 @@ from .clip import Clip
 from .contacts import clearances
 from .parts import ARMS
 from .planting import plant_feet
-from .reach import LIMBS, reach
+from .reach import LIMBS, aimed, reach
 from .signals import envelope, running_max, running_min, smooth
-from .skeleton import FEET, JOINT, OFFSETS, PARENTS, joints
+from .skeleton import FEET, JOINT, PARENTS, joints
 
 MAX_JOINT_SPEED = np.radians(1600)  # a second; faster than any kick, so a flip
 LONGEST_FLIGHT = 1.0  # s
@@ -60,8 +60,7 @@ def _on_its_back(clip: Clip, aloft: np.ndarray, free: np.ndarray) -> Clip:
         shoulder = PARENTS[elbow]
         upper = clip.positions[:, elbow] - clip.positions[:, shoulder]
         raised = upper + np.clip(drop - gaps[:, elbow], 0, drop)[:, None] * [0, 1, 0]
-        wanted = np.einsum("fi,fij->fj", raised, clip.world_matrices[:, shoulder])
-        rotations[:, shoulder] = rot.multiply(rotations[:, shoulder], rot.between(OFFSETS[elbow], wanted))
+        rotations[:, shoulder] = aimed(clip, elbow, raised)
     return Clip(rotations, clip.pelvis - drop[:, None] * [0, 1, 0], clip.fps)
 
 

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from . import rotations as rot
 from .clip import Clip
 from .contacts import clearances
 from .parts import LEGS
-from .reach import LIMBS, Limb, reach
+from .reach import LIMBS, Limb, aimed, reach
 from .signals import ease, envelope, lesser_side, running_min, smooth, steps
-from .skeleton import FEET, OFFSETS
+from .skeleton import FEET
 
 # Weights of the least-squares problem for a foot's shift.
 HOLD, SMOOTHNESS, STAY = 400.0, 1.5, 0.25
@@ -133,6 +132,5 @@ def _aim_feet(clip: Clip, toes: dict[int, np.ndarray], free: np.ndarray) -> Clip
     rotations = clip.rotations.copy()
     for toe, target in toes.items():
         ankle = FEET[FEET.index(toe) - 1]
-        wanted = np.einsum("fi,fij->fj", target - clip.positions[:, ankle], clip.world_matrices[:, ankle])
-        rotations[free, ankle] = rot.multiply(rotations[:, ankle], rot.between(OFFSETS[toe], wanted))[free]
+        rotations[free, ankle] = aimed(clip, toe, target - clip.positions[:, ankle])[free]
     return Clip(rotations, clip.pelvis, clip.fps)

@@ -6,7 +6,7 @@ import numpy as np
 
 from . import rotations as rot
 from .clip import Clip
-from .skeleton import JOINT, PARENTS, Proportions
+from .skeleton import JOINT, OFFSETS, PARENTS, Proportions
 
 # Metres. A limb whose middle is this near the line between its ends hardly shows which way it bends.
 STRAIGHT = 0.03
@@ -55,6 +55,13 @@ def reach(clip: Clip, targets: dict[Limb, np.ndarray]) -> Clip:
         moves = np.linalg.norm(target - clip.positions[:, limb.end], axis=-1) > 1e-9
         rotations[np.ix_(moves, limb.joints)] = changed[moves]
     return clip.posed(rotations, clip.pelvis)
+
+
+def aimed(clip: Clip, joint: int, directions: np.ndarray) -> np.ndarray:
+    """The rotations of the joint's parent that point its bone along (frames, 3) directions in the world."""
+    parent = PARENTS[joint]
+    wanted = np.einsum("fi,fij->fj", directions, clip.world_matrices[:, parent])
+    return rot.multiply(clip.rotations[:, parent], rot.between(OFFSETS[joint], wanted))
 
 
 def hinged(clip: Clip) -> Clip:

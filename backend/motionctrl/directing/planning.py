@@ -68,7 +68,9 @@ def draw_plans(
     plans = networks.sample_plans(noise, prompt, pins, GUIDANCE if reading else 1.0, steps)
     if wish.frames is not None:
         plans[:, -1] = plan.length_code(networks.tensor([wish.frames]))
-    scores = -_costs(plans, wish, pins) - _oddity(plans) * (not is_loose(networks, wish.prompt))
+    scores = -_costs(plans, wish, pins)
+    if not is_loose(networks, wish.prompt):
+        scores -= _oddity(plans)
     if reading:
         scores += networks.planner.match(prompt[None], plans)[0]
     if wish.past is None and is_done_once(networks, wish.prompt):

@@ -96,10 +96,7 @@ class Figure:
         up = nearest_axis(heads[SHOULDERS].mean(0) - heads[FEET[::2]].mean(0))
         left = np.subtract(*heads[HIPS]) + np.subtract(*heads[SHOULDERS])
         self.axes = rot.frame_of(up, left)[:, [1, 0, 2]] * [1, 1, -1]
-        lengths = [
-            np.linalg.norm(np.diff(heads[[leg.top, leg.middle, leg.end]], axis=0), axis=1).sum()
-            for leg in legs
-        ]
+        lengths = [np.linalg.norm(np.diff(heads[leg.joints], axis=0), axis=1).sum() for leg in legs]
         self.scale = float(np.mean(lengths)) / legs[0].length(SMPL_PROPORTIONS)
         has_toes = FEET[1] in self.mapped
         lowest = heads[FEET[has_toes]] @ up / self.scale
@@ -123,7 +120,7 @@ class Figure:
         alignments = np.tile(np.eye(3), (len(NAMES), 1, 1))
         for part, limb in LIMBS.items():
             own, smpl = (
-                np.diff(points[[limb.top, limb.middle, limb.end]], axis=0),
+                np.diff(points[limb.joints], axis=0),
                 OFFSETS[[limb.middle, limb.end]],
             )
             alignments[[limb.top, limb.middle]] = (_aligned_arm if part in ARMS else _aligned_leg)(own, smpl)

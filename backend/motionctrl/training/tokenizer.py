@@ -5,7 +5,7 @@ from pathlib import Path
 import torch
 from torch.nn import functional
 
-from motionctrl.core.skeleton import FEET, JOINT, NAMES, OFFSETS, forward_kinematics, joints
+from motionctrl.core.skeleton import FEET, JOINT, NAMES, OFFSETS, forward_kinematics
 from motionctrl.data.packing import TrainingSet
 from motionctrl.model import humo
 from motionctrl.model.language import LanguageModel
@@ -20,8 +20,11 @@ CAPTIONED_SHARE = 0.65
 UNQUANTIZED_SHARE = 0.06  # of the run; the latent space settles first
 CODE_DECAY = 0.98
 DEAD_CODE_USE = 0.03  # of an even share
-ENDS = joints("pelvis", "head", "left_ankle", "right_ankle", "left_wrist", "right_wrist")
-END_WEIGHTS = (2.0, 2.0, 1.0, 1.0, 0.6, 0.6)
+# Every bone's rotation counts: positions alone are met as well by a twisted thigh and a knee that bends sideways.
+ROTATION_WEIGHTS = [
+    {"pelvis": 2.0, "head": 2.0, "ankle": 1.0, "foot": 0.1}.get(name.rpartition("_")[2], 0.6)
+    for name in NAMES
+]
 # Quick, small movements such as claps and footfalls are the first thing that a tokenizer drops.
 DETAIL_WEIGHTS = [
     {"wrist": 5.0, "ankle": 1.3, "foot": 1.3}.get(name.rpartition("_")[2], 0.7) for name in NAMES
@@ -86,8 +89,9 @@ class TokenizerStage(Stage):
         return {
             "joint mm": 1000 * (positions - true_positions).norm(dim=-1).mean().item(),
             "share of jerk kept": (jerks[0] / jerks[1]).median().item(),
-            "pelvis degrees": degrees[ENDS.index(JOINT["pelvis"])].item(),
-            "head degrees": degrees[ENDS.index(JOINT["head"])].item(),
+            "pelvis degrees": degrees[JOINT["pelvis"]].item(),
+            "head degrees": degrees[JOINT["head"]].item(),
+            "bone degrees": degrees.mean().item(),
         }
 
     def _encode(self, features: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
@@ -104,7 +108,7 @@ class TokenizerStage(Stage):
         (matrices, positions), (true_matrices, true_positions) = _pose(decoded), _pose(features)
         error = positions - true_positions
         root_error = (decoded - features)[..., humo.TURN : humo.STEP_Z + 1]
-        turned = _length((matrices - true_matrices).flatten(-2)) * error.new_tensor(END_WEIGHTS)
+        turned = _length((matrices - true_matrices).flatten(-2)) * error.new_tensor(ROTATION_WEIGHTS)
         # A planted foot's speed over the floor is its own plus the root's.
         planted = features[:, 1:, humo.CONTACTS]
         slide = _length(error[:, :, FEET, ::2].diff(dim=1) + root_error[:, 1:, None, 1:]) * planted
@@ -124,7 +128,7 @@ class TokenizerStage(Stage):
             "velocity": 14 * (detail * _length(error.diff(dim=1))).mean(),
             "acceleration": 40 * (detail * _length(error.diff(n=2, dim=1))).mean(),
             "sharpness": 80 * (detail * (sharpness[0] - sharpness[1]).abs()).mean(),
-            "rotation": 0.4 * turned.mean(),
+            "rotation": 1.4 * turned.mean(),
             "path": 4 * root_error.abs().mean() + 1.5 * root_error.cumsum(1).abs().mean(),
             "slide": 8 * slide.mean(),
             "contacts": 0.25 * (decoded - features)[..., humo.CONTACTS].square().mean(),
@@ -157,11 +161,11 @@ class TokenizerStage(Stage):
 
 
 def _pose(features: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    """The ends' rotations and all joints' positions, with the root's path and heading left out."""
+    """The joints' rotations and positions, with the root's path and heading left out."""
     pelvis = features[..., humo.HEIGHT, None] * features.new_tensor([0, 1, 0])
     local = humo.local_matrices(features).unbind(-3)
     matrices, positions = forward_kinematics(local, pelvis, features.new_tensor(OFFSETS))
-    return torch.stack([matrices[joint] for joint in ENDS], dim=-3), torch.stack(positions, dim=-2)
+    return torch.stack(matrices, dim=-3), torch.stack(positions, dim=-2)
 
 
 def _length(vectors: torch.Tensor) -> torch.Tensor:

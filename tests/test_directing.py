@@ -8,9 +8,12 @@ from motionctrl.core import rotations as rot
 from motionctrl.core.clip import concatenate
 from motionctrl.core.parts import owned_joints, parts_named
 from motionctrl.core.placement import origin_of, placed
+from motionctrl.core.requests import tidy
 from motionctrl.core.skeleton import JOINT
+from motionctrl.data.actions import actions
 from motionctrl.evaluation import checks, quality
 from motionctrl.evaluation.geometry import Geometry
+from motionctrl.model.typos import mended
 
 
 def same_pose(first, second):
@@ -39,7 +42,7 @@ def biggest_jump(clip):
         ("walks forward and looks around", None),
         ("bends down and picks up a box", None),
         ("a tired, old man walks slowly, head down", None),
-        ("The guard then sits down", ["The guard sits down"]),
+        ("The guard then sits down", None),
         ("raises the left arm, then the right", ["raises the left arm", "raises the right arm"]),
         (
             "walks forward and then backward, then again",
@@ -48,10 +51,54 @@ def biggest_jump(clip):
         ("every now and then he waves", None),
         ("jumps up and down", None),
         ("walks 1.5 metres", None),
+        ("Having waved goodbye, she turns around", ["waved goodbye", "she turns around"]),
+        ("he walked to the bed and lay down", ["he walked to the bed", "lay down"]),
+        ("throws a punch, but first takes a step back", ["takes a step back", "throws a punch"]),
+        ("jab, cross, hook", ["jab", "cross", "hook"]),
+        ("[kneels] [prays] *stands up*", ["kneels", "prays", "stands up"]),
+        ("idle -> walk => run > stop", ["idle", "walk", "run", "stop"]),
+        ("blorps, then flarns", ["blorps", "flarns"]),
+        ("jogs while clapping, then bows", ["jogs while clapping", "bows"]),
+        ("a person bends their knees and pushes off the ground with both feet", None),
+        ("runs after the bus", None),
+        ("waves to get the driver's attention", None),
     ],
 )
 def test_a_paragraph_becomes_steps_in_order(engine, paragraph, steps):
     assert [step.prompt for step in engine.run(Split(paragraph)).steps] == (steps or [paragraph])
+
+
+@given(
+    keys=st.lists(st.sampled_from(["bow", "kneel", "clap", "jog", "kick", "dance"]), min_size=2, max_size=90)
+)
+def test_a_long_line_loses_no_step(engine, keys):
+    names = [actions()[key].name for key in keys]
+    assert [step.prompt for step in engine.run(Split(", then ".join(names))).steps] == names
+
+
+@given(text=st.text("ab ,.;>()[]*é漢\n", max_size=500))
+def test_steps_are_pieces_of_what_was_typed(engine, text):
+    steps = engine.run(Split(f"walks {text}")).steps
+    assert steps and all(step.prompt in tidy(f"walks {text}") for step in steps)
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("wlaks forwrd", "walks forward"),
+        ("Kciks with the lfet leg", "kicks with the left leg"),
+        ("juump", "jump"),
+        ("steping forwerd", "stepping forward"),
+    ],
+)
+def test_a_slip_of_the_fingers_changes_nothing(engine, typed, meant):
+    result = engine.run(Generate(typed))
+    assert np.array_equal(result.clip.rotations, engine.generate(meant).rotations)
+    assert [step.prompt for step in result.steps] == [typed]
+
+
+def test_a_word_that_the_model_lacks_is_not_taken_for_a_slip():
+    assert mended("skis and vaults", {"skips": 0, "faults": 1}, {"ski", "and"}) == "skis and vaults"
 
 
 def test_a_scene_plays_in_order_with_no_pop(engine):
@@ -87,6 +134,21 @@ def test_a_fighter_leaves_the_stance_to_walk_off(engine, seed):
     assert Geometry(result.clip[round(result.steps[0].seconds * 20) :]).travel[2] < -1.2
 
 
+@pytest.mark.parametrize(
+    ("prompt", "check"),
+    [
+        ("lies down, then walks away", "walk_forward"),
+        ("falls, then kicks", "kick"),
+        ("claps, then crawls", "crawl"),
+    ],
+)
+def test_a_body_gets_up_or_down_for_an_action_at_another_level(engine, prompt, check):
+    result = engine.run(Generate(prompt))
+    second = result.clip[round(result.steps[0].seconds * 20) :]
+    assert checks.ACTIONS[check](Geometry(second[30:]))
+    assert abs(np.diff(second.pelvis[:30, 1])).max() * 20 < 2  # m/s
+
+
 @pytest.mark.parametrize("prompt", ["walks to the piano", "walks to the ladder"])
 def test_a_noun_does_not_pull_a_walk_to_its_own_action(engine, prompt):
     clip = engine.generate(prompt)
@@ -115,6 +177,25 @@ def test_locked_steps_keep_their_frames_in_any_order(engine, walk):
 def test_a_pose_is_kept_up_through_an_action_that_it_was_never_trained_with(engine):
     made = Geometry(engine.generate("walks backward with both arms overhead", seconds=4))
     assert checks.walks(made, -1) and checks.ACTIONS["arms_up"](made)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "legs", "arms"),
+    [
+        ("Hands on hips, she strolls forward", "walk_forward", "hands_on_hips"),
+        ("crouch and clap at the same time", "crouch", "clap"),
+        ("walks in a circle while waving", "walk_circle", "wave"),
+    ],
+)
+def test_two_things_happen_at_once_however_that_is_said(engine, prompt, legs, arms):
+    result = engine.run(Generate(prompt))
+    made = Geometry(result.clip)
+    assert len(result.steps) == 1 and checks.ACTIONS[legs](made) and checks.ACTIONS[arms](made)
+
+
+def test_a_pose_is_not_dropped_between_stretches(engine):
+    made = Geometry(engine.generate("walks forward with both arms overhead", seconds=16)[40:])
+    assert min(made.hand(side)[:, 1].min() for side in ("left", "right")) > 0
 
 
 def test_a_part_follows_its_own_prompt(engine):

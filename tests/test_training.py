@@ -4,6 +4,7 @@ import shutil
 import tomllib
 from dataclasses import replace
 from importlib.resources import files
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -15,11 +16,13 @@ from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
 
 from motionctrl import Describe, MotionCtrl
 from motionctrl.cli import main
-from motionctrl.data.actions import _table, actions
-from motionctrl.data.examples import training_wordings
+from motionctrl.data.actions import actions
+from motionctrl.data.examples import choose_examples, training_wordings
 from motionctrl.data.labels import Source, label
+from motionctrl.data.marking import Marking, unmarked, written
+from motionctrl.data.phrasing import table
 from motionctrl.data.rules import RULES
-from motionctrl.data.synthesis import Synthesis
+from motionctrl.data.synthesis import PACES, Synthesis
 from motionctrl.evaluation.geometry import Geometry
 from motionctrl.model.language import LanguageModel
 from motionctrl.model.sides import first_side
@@ -67,6 +70,21 @@ def test_a_run_trains_resumes_and_generates(corpus, trained):
 def test_a_run_starts_from_weights_in_its_folder(corpus, run):
     assert main(["train", "tokenizer", "--corpus", str(corpus), "-o", str(run), "--minutes", "0.005"]) == 0
     assert history(run, "tokenizer")[0]["val joint mm"] < 20
+
+
+def test_the_cutter_trains_without_a_corpus_and_no_other_stage_does(run, capsys):
+    assert main(["train", "cutter", "-o", str(run), "--minutes", "0.005"]) == 0
+    assert history(run, "cutter")[0]["val prompts wholly right"] > 0.6
+    assert main(["train", "planner", "-o", str(run)]) == 1
+    assert "--corpus" in capsys.readouterr().err
+
+
+def test_marked_prompts_are_well_formed():
+    assert unmarked("[bows] after <waving>") == ("bows after waving", [(0, 4, "["), (11, 17, "<")])
+    for line in [*written("train"), *written("val"), *islice(Marking(), 1000)]:
+        text, spans = unmarked(line)
+        assert spans[0][2] == "[" and all(start < end for start, end, _ in spans), line
+        assert not set("[]<>{}~") & set(text), line
 
 
 def test_a_pretrained_backbone_learns_through_adapters_and_is_served(corpus, run, tmp_path, capsys):
@@ -121,10 +139,10 @@ def test_rules_find_the_right_side_only_in_the_clip_that_shows_it(engine):
 
 
 def test_the_catalogue_is_sound():
-    assert set(_table("sightings")) <= set(actions())
+    assert set(table("sightings")) <= set(actions())
     for action in actions().values():
         assert action.rule in RULES or action.rule in ("made", "seen")
-        assert action.rule != "seen" or action.key in _table("sightings")
+        assert action.rule != "seen" or action.key in table("sightings")
         assert set(action.follows_on) <= set(actions())
         assert first_side(action.name) != "left"
         assert not set("()|$~") & set("".join(action.wordings(50)))
@@ -134,13 +152,16 @@ def test_no_held_out_prompt_is_a_training_wording():
     def words(text):
         return tuple(re.findall(r"\w+", text.replace("{side}", "right").lower()))
 
-    trained = {words(text) for action in actions().values() for text in training_wordings(action)}
-    for name in ("dev", "test"):
+    kinds = [(action, pace) for action in actions().values() for pace in ("", *PACES)]
+    trained = {words(text) for kind in kinds for text in training_wordings(*kind)}
+    for name in ("dev", "test", "freeform"):
         tables = tomllib.loads(
             files("motionctrl.evaluation").joinpath(f"prompts_{name}.toml").read_text("utf-8")
         )
-        for table in ("actions", "sided", "manner", "parts", "games", "combinations"):
-            assert not trained & {words(prompt) for prompts in tables[table].values() for prompt in prompts}
+        for kind in ("actions", "sided", "manner", "parts", "games", "combinations"):
+            assert not trained & {
+                words(prompt) for prompts in tables.get(kind, {}).values() for prompt in prompts
+            }
 
 
 def test_a_gesture_is_also_made_on_a_seated_body_and_a_walk_is_not(engine):
@@ -152,3 +173,15 @@ def test_a_gesture_is_also_made_on_a_seated_body_and_a_walk_is_not(engine):
     for made in seated:
         body = Geometry(made.clip)
         assert made.led_in and (body.height("right_wrist") > body.height("head")).any()
+
+
+def test_a_retimed_action_is_captioned_with_its_pace(engine):
+    clip = engine.generate("raises both arms")
+    take = Source("take", clip, labels={"arms_up": [(0, len(clip))]})
+    sources = [made for made in Synthesis([take]).run() if made.pace]
+    examples = choose_examples(sources)
+    assert {source.pace for source in sources} == set(PACES)
+    for example in examples:
+        slow = sources[example.source].pace == "slowly"
+        assert (example.window[1] > len(clip)) == slow
+        assert any("slow" in text for text in example.texts) == slow

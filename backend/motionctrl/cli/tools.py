@@ -8,19 +8,20 @@ from motionctrl.core.errors import MotionCtrlError
 from motionctrl.core.files import check_writable
 
 MODEL_STAGES = ("tokenizer", "planner", "language")
-MINUTES = {"tokenizer": 22, "planner": 60, "language": 100, "evaluator": 3.5}
+MINUTES = {"tokenizer": 22, "planner": 60, "language": 100, "cutter": 10, "evaluator": 3.5}
 LONGEST_BENCH = 900  # s
 MOST_VARIATIONS = 500_000
 SUITES = (
     *("captions", "actions", "sides", "manner", "games", "combinations", "parts", "scenes", "endurance"),
     *("seams", "paths", "honesty", "catalogue", "tokenizer", "gaps"),
 )
+PROMPT_SETS = {"test": SUITES, "dev": SUITES, "freeform": ("actions", "combinations", "scenes")}
 
 
 def add_commands(add_parser: AddParser) -> None:
     parser = add_command(add_parser, "train", train, weights=False)
     parser.add_argument("stage", nargs="?", choices=MINUTES, help="default: the model's three, in order")
-    parser.add_argument("--corpus", type=Path, required=True, metavar="DIR")
+    parser.add_argument("--corpus", type=Path, metavar="DIR", help="the cutter needs none")
     parser.add_argument(
         "-o", "--output", type=Path, required=True, metavar="DIR", help="a run there is resumed"
     )
@@ -58,7 +59,7 @@ def add_commands(add_parser: AddParser) -> None:
         metavar="DIR",
         help="one is trained there if there is none (default: %(default)s)",
     )
-    parser.add_argument("--prompts", choices=("test", "dev"), default="test", help="tune on dev; report test")
+    parser.add_argument("--prompts", choices=PROMPT_SETS, default="test", help="tune on dev only")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--takes", type=int, default=2, help="of each prompt")
 
@@ -75,6 +76,8 @@ def train(options: argparse.Namespace) -> None:
     from motionctrl.training.pipeline import train_stage
 
     check_minutes(options.minutes)
+    if options.corpus is None and options.stage != "cutter":
+        raise MotionCtrlError("Name the corpus to train on, with --corpus.")
     if options.rows < 1:
         raise MotionCtrlError(f"--rows must be 1 or more, not {options.rows}.")
     if not 0 <= options.variations <= MOST_VARIATIONS:
@@ -92,8 +95,9 @@ def train(options: argparse.Namespace) -> None:
 
 def evaluate(options: argparse.Namespace) -> None:
     """Measure the model beside real motion and a library search, and write an HTML report."""
-    if unknown := set(options.suites) - set(SUITES):
-        raise MotionCtrlError(f"Unknown suite {unknown.pop()!r}; choose from {', '.join(SUITES)}.")
+    offered = PROMPT_SETS[options.prompts]
+    if unknown := set(options.suites) - set(offered):
+        raise MotionCtrlError(f"Unknown suite {unknown.pop()!r}; choose from {', '.join(offered)}.")
     check_writable(options.output, options.force)
     from motionctrl.data.corpus import read_corpus
     from motionctrl.evaluation.evaluator import Evaluator
@@ -103,7 +107,7 @@ def evaluate(options: argparse.Namespace) -> None:
     from motionctrl.training.pipeline import train_stage
 
     read_corpus(options.corpus, "val")
-    engine, suites, takes = load_engine(options), options.suites or SUITES, max(1, options.takes)
+    engine, suites, takes = load_engine(options), options.suites or offered, max(1, options.takes)
     if "captions" in suites and not Evaluator.path_in(options.evaluator).exists():
         train_stage("evaluator", options.corpus, Run(options.evaluator, MINUTES["evaluator"], engine.device))
     trials = Trials(engine, options.prompts, options.corpus, options.evaluator, options.seed, takes)

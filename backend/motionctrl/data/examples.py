@@ -9,6 +9,7 @@ from motionctrl.data.actions import Action, actions
 from motionctrl.data.body import Body
 from motionctrl.data.labels import Source
 from motionctrl.data.rules import active
+from motionctrl.data.synthesis import PACES
 from motionctrl.data.windows import LONGEST, SHORTEST, Window, frames, trimmed
 from motionctrl.evaluation.prompts import is_held_out
 from motionctrl.model.sides import first_side, right_first
@@ -17,6 +18,7 @@ SHARES = {"action": 0.63, "human": 0.29, "model": 0.08}
 WORDINGS = 1000  # of an action of weight 1
 FOLLOW_ON_WEIGHT = 0.18
 LED_IN_WEIGHT = 0.35
+PACED_WEIGHT, PACED_WORDINGS = 0.1, 0.12  # of an action's own, for each pace
 # A window that is off the floor is kept only with a caption that says why.
 EXPLAINS_HEIGHT = re.compile(r"climb|stair|ladder|swim|stroke|ledge|hangs? (from|on)|steps? (up|down|on)")
 # A title that lists several actions says nothing of any one slice of a long take, nor does a calibration's.
@@ -47,32 +49,34 @@ def choose_examples(sources: list[Source]) -> list[Example]:
     return [example for examples in groups.values() for example in examples]
 
 
-def training_wordings(action: Action) -> list[str]:
+def training_wordings(action: Action, pace: str = "") -> list[str]:
     """Without those that happen to be a held-out prompt."""
-    wordings = action.wordings(round(WORDINGS * action.weight**0.7))
+    wordings = action.wordings(round(WORDINGS * action.weight**0.7 * (PACED_WORDINGS if pace else 1)), pace)
     return [text for text in wordings if not is_held_out(text)]
 
 
 def _action_examples(sources: list[Source]) -> Iterator[Example]:
     """Each action gets its own weight, however many windows it has, and long takes do not swamp short ones."""
-    found: dict[tuple[str, bool], list[tuple[int, Window]]] = defaultdict(list)
+    found: dict[tuple[str, bool, str], list[tuple[int, Window]]] = defaultdict(list)
     for index, source in enumerate(sources):
         for key, windows in source.labels.items():
-            found[key, source.led_in] += [(index, window) for window in windows]
+            found[key, source.led_in, source.pace] += [(index, window) for window in windows]
     for key, action in actions().items():
-        texts = tuple(map(right_first, training_wordings(action)))
-        kinds = [(key, False, 1.0), (key, True, LED_IN_WEIGHT)]
-        for shown, led_in, weight in kinds + [
-            (other, False, FOLLOW_ON_WEIGHT) for other in action.follows_on
+        wordings = {pace: tuple(map(right_first, training_wordings(action, pace))) for pace in ("", *PACES)}
+        for shown, led_in, pace, weight in [
+            (key, False, "", 1.0),
+            (key, True, "", LED_IN_WEIGHT),
+            *((key, False, pace, PACED_WEIGHT) for pace in PACES),
+            *((other, False, "", FOLLOW_ON_WEIGHT) for other in action.follows_on),
         ]:
-            places = found[shown, led_in]
+            places = found[shown, led_in, pace]
             per_take = Counter(sources[index].name for index, _ in places)
             plain = shown == key and not led_in
             examples = [
                 Example(
                     index,
                     (a, z),
-                    texts,
+                    wordings[pace],
                     min(z - a, frames(4)) ** 2 / per_take[sources[index].name] ** 0.7,
                     key if plain else None,
                     not plain,

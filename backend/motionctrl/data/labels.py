@@ -23,6 +23,7 @@ class Source:
     captions: list[Caption] = field(default_factory=list)
     mirrored: bool = False
     led_in: bool = False  # it opens with the end of another action, so it suits only a given start
+    pace: str = ""  # "slowly" or "quickly", if it was retimed to answer to such words
     labels: dict[str, list[Window]] = field(default_factory=dict)
 
     def may_show(self, action: Action, window: Window) -> bool:

@@ -52,6 +52,8 @@ REPEATS = {
     "squats": ("squat", (2, 3, 3, 4)),
     "punch_twice": ("punch", (2,)),
     "kick_twice": ("kick", (2,)),
+    "steps_aside_2": ("step_aside", (2,)),
+    "steps_aside_3": ("step_aside", (3,)),
 }
 REVERSED = {
     "jump_backward": "jump_forward",
@@ -107,6 +109,9 @@ ODD_LEADS = 15  # tries at following any other action, whatever pose that ends i
 LOW_POSTURES = {"sit_down": 5, "sitting": 3, "sit_on_floor": 2, "kneel": 1}
 STILL_FEET = 0.08  # m/s, on average over such a gesture
 ARMS = joints(*PARTS["left_arm"], *PARTS["right_arm"])
+PACES = {"slowly": (0.55, 0.68), "quickly": (1.3, 1.5)}  # the least and most speed
+OWN_PACES = ("walk_forward", "walk_slowly", "walk_fast")  # the corpus has real takes for these
+AIRBORNE = 0.09  # m; gravity sets the pace of an action that leaves the floor
 RARE = 12  # takes; actions with fewer also come faster and slower
 TRIES = 6  # for each clip wanted
 
@@ -133,6 +138,7 @@ class Synthesis:
         self._make_head_gestures()
         self._make_lead_ins()
         self._make_seated()
+        self._make_paced()
         return self.made
 
     def _accent_punches(self) -> None:
@@ -277,6 +283,22 @@ class Synthesis:
             for posture, count in LOW_POSTURES.items():
                 self._make(key, count, [posture, key], _gesturing_after, led_in=True)
 
+    def _make_paced(self) -> None:
+        """So that "slowly" and "quickly" mean something for most actions."""
+        for key in [key for key in self.library if key not in OWN_PACES and actions()[key].weight > 0.3]:
+            if (
+                not key.startswith(("run", "jog", "sprint"))
+                and self._typical(key, lambda body: body.clearance.max()) < AIRBORNE
+            ):
+                for pace, speeds in PACES.items():
+                    self._make(
+                        key,
+                        10,
+                        [key],
+                        lambda clip, s=speeds: splicing.at_speed(clip, self.chance.uniform(*s)),
+                        pace=pace,
+                    )
+
     def _goes_forward(self, key: str) -> bool:
         return not actions()[key].once and self._typical(key, lambda body: body.velocity[:, 2].mean()) > 0.35
 
@@ -300,6 +322,7 @@ class Synthesis:
         needs: list[str],
         build: Callable[..., Clip | None],
         led_in: bool = False,
+        pace: str = "",
     ) -> None:
         """Build clips of the action `key` from random ones of the actions in `needs`.
 
@@ -315,7 +338,7 @@ class Synthesis:
                 *(self.chance.choice(self.library[n][name])[:] for n, name in zip(needs, names, strict=True))
             )
             if clip is not None and len(clip) <= frames(LONGEST):
-                source = Source(names[-1], clip[:], led_in=led_in)
+                source = Source(names[-1], clip[:], led_in=led_in, pace=pace)
                 if isinstance(key, str):
                     source.labels[key] = [(0, len(clip))]
                 else:
@@ -324,7 +347,7 @@ class Synthesis:
             if len(made) == wanted:
                 break
         self.made += made
-        for source in made if not led_in else []:
+        for source in made if not (led_in or pace) else []:
             self._shelve(source)
 
     def _shelve(self, source: Source) -> None:

@@ -9,20 +9,17 @@ import torch
 from motionctrl.core import rotations as rot
 from motionctrl.core.clip import Clip, concatenate
 from motionctrl.core.placement import origin_of, placed
-from motionctrl.core.requests import has_words
 from motionctrl.core.seams import held
 from motionctrl.directing.performing import LEAD_FRAMES, Stretch, joined, perform
-from motionctrl.directing.planning import Wish, draw_plans, is_done_once, is_loose, state_at, with_parts
+from motionctrl.directing.planning import Wish, draw_plans, is_done_once, is_loose, with_parts
 from motionctrl.directing.progress import finish
+from motionctrl.directing.stances import frames_to_get_set
 from motionctrl.model import plan
 from motionctrl.model.networks import Networks
 
 STRETCH_FRAMES = 110  # an ongoing action is played in stretches up to this long
 ONCE_SLOWEST = 1.35  # times its natural length; an action that is done once is not drawn out further
 SHORTEST_REST = 10  # frames
-STANCE_FRAMES = 14
-AT_REST, RUNNING = 0.4, 2.0  # m/s
-SAME_LEVEL, ANOTHER_STANCE = 1.6, 0.7  # differences in the plan's units
 PEAK_GAIN = 0.5  # the language model falls short of brief peaks, such as a fist's reach, so it aims higher
 TAKES = 4  # decoded side by side where one can miss: a pose to meet, or the peak of a single action
 
@@ -39,8 +36,8 @@ def act(
 ) -> Generator[Clip, None, Stretch]:
     """Yield rough frames, and return the action. If `anchored`, it ends where `wish.future` stands."""
     is_free = steering is None and not (anchored and wish.future)
-    if wish.past is not None and is_free and _needs_a_stance(networks, wish, chance):
-        return (yield from _from_its_stance(networks, wish, chance))
+    if wish.past is not None and is_free and (lead := frames_to_get_set(networks, wish, chance)):
+        return (yield from _from_its_stance(networks, wish, lead, chance))
     done: list[Stretch] = []
     pieces = _pieces(networks, wish, chance)
     past, once = wish.past, is_done_once(networks, wish.prompt)
@@ -52,7 +49,7 @@ def act(
             share = (frames or 1) / sum(later or 1 for later, _ in pieces[number:])
             piece = replace(piece, travel=_travel(past, wish.future, share))
         planned = _resting(piece) if rests else piece
-        plans = draw_plans(networks, planned, chance)
+        plans = draw_plans(networks, planned, chance, rough=rests and piece.future is None)
         peaks = once and not rests
         plans = plans[:TAKES] if piece.future else plans[:1].repeat(TAKES if peaks or wish.parts else 1, 1)
         plans[:, -1] = plans[0, -1].clone()
@@ -65,34 +62,13 @@ def act(
     return joined(done)
 
 
-def _needs_a_stance(networks: Networks, wish: Wish, chance: np.random.Generator) -> bool:
-    """Whether a body at rest must first get set: for a punch, or to walk off after one. Else the action is feeble."""
-    if not has_words(wish.prompt) or wish.gait or (wish.frames or np.inf) < 3 * STANCE_FRAMES:
-        return False
-    state = state_at(wish.past, at_end=True)[: plan.POSE_COUNT]
-    if state[:2].norm() * plan.SPEED_UNIT > AT_REST:
-        return False
-    opening = plan.rows_of(
-        draw_plans(networks, Wish(wish.prompt, left_handed=wish.left_handed), chance, rough=True)[:3]
-    ).cpu()
-    gaps = opening[:, 0, : plan.POSE_COUNT] - state
-    if not is_done_once(networks, wish.prompt):
-        if not AT_REST < opening[:, 0, :2].norm(dim=1).median() * plan.SPEED_UNIT < RUNNING:
-            return False
-        gaps[:, plan.GAIT] = 0  # setting off is no trouble
-    same_level = gaps[:, plan.TRAIT["height"]].abs().max() < SAME_LEVEL
-    return bool(same_level and gaps.square().mean(1).sqrt().median() > ANOTHER_STANCE)
-
-
 def _from_its_stance(
-    networks: Networks, wish: Wish, chance: np.random.Generator
+    networks: Networks, wish: Wish, lead: int, chance: np.random.Generator
 ) -> Generator[Clip, None, Stretch]:
-    """The action as it comes by itself, led up to by the learned in-between."""
-    frames = wish.frames and wish.frames - STANCE_FRAMES
+    """The action as it comes by itself, led up to by `lead` frames of the learned in-between."""
+    frames = wish.frames and wish.frames - lead
     action = finish(act(networks, replace(wish, frames=frames, past=None), chance))
-    getting_set = yield from act(
-        networks, Wish(frames=STANCE_FRAMES, past=wish.past, future=action.clip[:3]), chance
-    )
+    getting_set = yield from act(networks, Wish(frames=lead, past=wish.past, future=action.clip[:3]), chance)
     action = Stretch(placed(action.clip, origin_of(getting_set.clip, -1)), action.contacts)
     yield action.clip
     return joined([getting_set[:-1], action])
@@ -103,16 +79,6 @@ def natural_frames(networks: Networks, wish: Wish, chance: np.random.Generator) 
     return int(
         plan.frames_of(draw_plans(networks, replace(wish, frames=None, future=None), chance, rough=True)[0])
     )
-
-
-def must_brake(networks: Networks, clip: Clip, following: str, chance: np.random.Generator) -> bool:
-    """Whether `clip` ends at a run, and the next action is one that sets off from a stand."""
-    if state_at(clip, at_end=True)[:2].norm() * plan.SPEED_UNIT < RUNNING or not is_done_once(
-        networks, following
-    ):
-        return False
-    opening = plan.rows_of(draw_plans(networks, Wish(following), chance, rough=True)[0])[0]
-    return bool(opening[:2].norm() * plan.SPEED_UNIT < RUNNING / 2)
 
 
 def even_lengths(frames: int, longest: int) -> list[int]:

@@ -20,6 +20,8 @@ FLOW_STEPS = 10
 ROUGH_CANDIDATES, ROUGH_STEPS = 6, 5
 GUIDANCE = 2.5
 PLAIN_IN_BETWEEN = 0.7  # share of the usual noise: with no prompt, a gap gets no flourishes
+BUSY_ARM = 1.3  # its lift, in the plan's units
+HELD_LIFT, HOLDING_SHARE = 0.85, 0.25  # of a plan's greatest lift; of the candidates
 # What a candidate's score loses, beside the matcher's log odds.
 ODDITY_COST = 1.0
 ODD_TURN_COST = 1.5  # a radian
@@ -98,9 +100,23 @@ def with_parts(
     frames = int(plan.frames_of(plans[0]))
     for parts, prompt in wish.parts.items():
         own, mirrored = wish_for_parts(networks, prompt, parts, wish.left_handed)
-        drawn = draw_plans(networks, replace(own, frames=frames), chance)[0]
+        candidates = draw_plans(networks, replace(own, frames=frames), chance)
+        drawn = _kept_up(candidates, wish.past is None) if is_done_once(networks, prompt) else candidates[0]
         plans = overlaid(plans, plan.mirror_plans(drawn) if mirrored else drawn, parts)
     return plans
+
+
+def _kept_up(candidates: torch.Tensor, opens: bool) -> torch.Tensor:
+    """The best plan; or, if many take up a pose of the arms, that pose throughout, after a quick rise if it `opens`."""
+    knots = plan.rows_of(candidates)[:, : plan.KNOTS]
+    lifts = plan.arm_lifts(knots).amax(-1)
+    holds = (lifts[:, -2:].amin(1) > HELD_LIFT * lifts.amax(1)) & (lifts[:, -1] - lifts[:, 0] > BUSY_ARM)
+    if holds.float().mean() < HOLDING_SHARE:
+        return candidates[0]
+    held = candidates[holds][0]
+    rows = plan.rows_of(held)
+    rows[slice(1, plan.KNOTS) if opens else slice(None)] = rows[plan.KNOTS - 1].clone()
+    return held
 
 
 def wish_for_parts(

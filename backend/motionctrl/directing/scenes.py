@@ -23,7 +23,7 @@ from motionctrl.core.requests import (
 )
 from motionctrl.core.seams import held
 from motionctrl.directing import loops, paths
-from motionctrl.directing.acting import act, must_brake, natural_frames
+from motionctrl.directing.acting import act, natural_frames
 from motionctrl.directing.bridging import (
     at_rate,
     bridge_seconds,
@@ -39,6 +39,7 @@ from motionctrl.directing.performing import joined
 from motionctrl.directing.planning import Wish
 from motionctrl.directing.progress import Progress, Task
 from motionctrl.directing.script import split_steps
+from motionctrl.directing.stances import must_brake
 from motionctrl.model.networks import Networks
 
 TYPICAL_SECONDS = 3.5  # of a step, for the progress bar

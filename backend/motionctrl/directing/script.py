@@ -1,54 +1,111 @@
 """Reading a paragraph as steps in order. This only cuts text; what each step does is the model's choice."""
 
 import re
-from functools import partial
+from dataclasses import replace
+from itertools import pairwise
 
 from motionctrl.core.errors import MotionCtrlError
 from motionctrl.core.requests import MAX_STEP_CHARACTERS, MAX_STEPS, has_words, tidy
-from motionctrl.data.actions import verb_forms
+from motionctrl.data.actions import actions
+from motionctrl.model.cutter import Phrase, Tag
 from motionctrl.model.networks import Networks
-from motionctrl.model.phrases import LIKE_AN_ACTION, SURE_OF_ACTION
+from motionctrl.model.phrases import SURE_OF_ACTION, Familiarity
 
-_pattern = partial(re.compile, flags=re.IGNORECASE)
-_SURE_BREAK = _pattern(
-    r"[\n;→]|-{1,2}>"
-    r"|(?:(?<!now )\band |(?<!and )\b)(?:then|after that|after which|afterwards?"
-    r"|following that|finally|lastly|followed by)\b"
-    r"|(?:\band|,) (?=(?:ends?|finish(?:es)?) (?:by|with)\b)"
-    r"|\b(?:next|later)(?=,| s?he\b| they\b)"
-    r"|\bbefore(?= (?:\w+ly )?\w+ing\b| s?he\b| they\b)"
+KNOWN_AS_A_WHOLE = 0.9  # cosine to a trained pair
+# Line ends, semicolons, arrows, and the gaps in "[kneels] [prays]". The cutter decides all else.
+_SURE_BREAK = re.compile(r"[\n;→⇒]|[-=]{0,2}>+|(?<=[\])*]) ?(?=[\[(])|(?<=\*) (?=\*)")
+# A long line is read in passages that the text encoder takes whole, which end where a step is likeliest to.
+_PASSAGE = re.compile(r".{1,360}(?:$|[.!?] )|.{1,360}(?:, | (?=(?<!and )then |and ))|.+")
+_WEAK_LINKS = ("", "to", "that")
+_EDGES = " ,.;:!?\"'*-\u201c\u201d\u2019"
+_DIRECTION = re.compile(r"\b(?:left|right|forwards?|backwards?|back|sideways)\b", re.IGNORECASE)
+_ONLY_A_DIRECTION = re.compile(
+    rf"(?:(?:to|with|on|the|his|her|their) )*({_DIRECTION.pattern})(?: (?:one|arm|hand|leg|foot))?",
+    re.IGNORECASE,
 )
-_POSSIBLE_BREAK = _pattern(r"([.!?]+ (?:and )?|, (?:and )?| and | & )")
-_FILLER = _pattern(
-    r"^(?:[\W_]|\d+[.)] |(?:and|first|next|later|now|also|at last|to (?:start|finish|begin))\b"
-    r"|(?:starts?|begins?|ends?|finish(?:es)?) (?:by|with)\b)+"
-)
-_BEFORE_FIRST = _pattern(r"(?:^|(?<=[.;] ))before (\w+ing\b[^,.;]{0,200}), ([^,.;]+)")
-_AFTER_FIRST = _pattern(r"(?:^|(?<=[.;] ))after (\w+ing\b[^,.;]{0,200}),")
-_AFTER_LAST = _pattern(r" after (?=\w+ing\b)")
-BODY_PARTS = ("head", "face", "back", "hand")  # verbs too, but "head down" only describes
-_ONLY_A_SUBJECT = _pattern(r"s?he|they|it|(?:the|my|our)(?: \w+){1,2}")
-_DIRECTION = _pattern(r"\b(?:left|right|forwards?|backwards?|back|sideways)\b")
-_ONLY_A_DIRECTION = _pattern(
-    rf"(?:(?:to|with|the|his|her|their) )*({_DIRECTION.pattern})(?: (?:one|arm|hand|leg|foot))?"
-)
-SUBJECT_WORDS = 4  # at most, before a new sentence's verb
-AN_ACTION = 0.45  # a fragment whose wording is less familiar, and is like no action, is only a remark on its neighbour
 
 
 def split_steps(networks: Networks, paragraph: str) -> list[str]:
-    text = _AFTER_FIRST.sub(r"\1;", _BEFORE_FIRST.sub(r"\2; \1", tidy(paragraph)))
-    clauses = [clause for clause in map(_bare, _SURE_BREAK.split(text)) if has_words(clause)]
-    _check_size(len(clauses), 0)
-    clauses = _completed(clauses)
-    pieces = [piece for clause in clauses for piece in _split_clause(networks, clause)]
-    _check_size(len(pieces), max(map(len, pieces), default=0))
-    return [step for piece in pieces for step in _in_order(networks, piece)] or [text]
+    text = tidy(paragraph)
+    lines = [_bare(line) for line in _SURE_BREAK.split(text) if has_words(line)]
+    _check_size(len(lines), 0)
+    steps: list[str] = []
+    for passage in (passage for line in lines for passage in _PASSAGE.findall(line)):
+        steps += filter(has_words, map(_bare, _steps_in(networks, passage)))
+        _check_size(len(steps), max(map(len, steps), default=0))
+    return _completed(steps) or [text]
+
+
+def halves_of(networks: Networks, step: str) -> list[str]:
+    """Its first phrase and the rest, if the rest happen at the same time; else nothing."""
+    phrases = networks.cut(step)
+    if {phrase.timing for phrase in phrases[1:]} != {Tag.MEANWHILE}:
+        return []
+    return [step[phrases[0].start : phrases[0].end], step[phrases[1].start : phrases[-1].end]]
+
+
+def is_trained_pair(networks: Networks, step: str, halves: list[str]) -> bool:
+    """Whether the model learnt these two ongoing actions as one, as it did "walks and looks around"."""
+    whole = networks.read(step).familiarity
+    if whole.to_action < KNOWN_AS_A_WHOLE:
+        return False
+    each = [actions()[networks.read(half).familiarity.action] for half in halves]
+    return any(half.key in actions()[whole.action].carriers for half in each) and not any(
+        half.once for half in each
+    )
+
+
+def _steps_in(networks: Networks, passage: str) -> list[str]:
+    """Phrases that happen together stay one step, with the words that say so."""
+    phrases, steps = _reviewed(networks, passage), list[str]()
+    if len(phrases) == 2 and passage[phrases[0].end : phrases[1].start] == " and ":
+        step = passage[phrases[0].start : phrases[1].end]
+        if is_trained_pair(networks, step, [passage[phrase.start : phrase.end] for phrase in phrases]):
+            return [step]
+    firsts = [n for n, phrase in enumerate(phrases) if n == 0 or phrase.timing != Tag.MEANWHILE]
+    for first, end in pairwise([*firsts, len(phrases)]):
+        step = passage[phrases[first].start : phrases[end - 1].end]
+        if end - first > 1 and not halves_of(networks, step):
+            step = passage[
+                phrases[first - 1].end if first else 0 : phrases[end].start if phrases[end:] else None
+            ]
+        steps.insert(len(steps) - (phrases[first].timing == Tag.EARLIER), step)
+    return steps
+
+
+def _reviewed(networks: Networks, passage: str) -> list[Phrase]:
+    """The cutter knows grammar and the planner knows actions, so the planner settles a bare "and" or "to"."""
+
+    def known(start: int, end: int) -> Familiarity:
+        return networks.read(passage[start:end]).familiarity
+
+    phrases: list[Phrase] = []
+    for phrase in networks.cut(passage):
+        start, end, middle = phrase.start, phrase.end, passage.find(" and ", phrase.start, phrase.end)
+        last = phrases[-1] if phrases else None
+        if (
+            last
+            and phrase.timing == Tag.NEXT
+            and passage[last.end : start].strip() in _WEAK_LINKS
+            and known(last.start, end).action == known(last.start, last.end).action
+        ):  # as in "runs to catch the bus"
+            phrases[-1] = replace(last, end=end)
+            continue
+        if middle > 0 and phrase.timing == Tag.NEXT:
+            second = middle + len(" and ")
+            one, other, both = known(start, middle), known(second, end), known(start, end)
+            if one.action != other.action and min(one.to_action, other.to_action) > max(
+                both.to_action, SURE_OF_ACTION
+            ):
+                phrases += [replace(phrase, end=middle), replace(phrase, start=second)]
+                continue
+        phrases.append(phrase)
+    return phrases
 
 
 def _check_size(count: int, longest: int) -> None:
     if count > MAX_STEPS:
-        raise MotionCtrlError(f"The prompt has {count} steps; the limit is {MAX_STEPS}.")
+        raise MotionCtrlError(f"The prompt has {count} steps or more; the limit is {MAX_STEPS}.")
     if longest > MAX_STEP_CHARACTERS:
         raise MotionCtrlError(
             f"One step of the prompt has {longest:,} characters; the limit is {MAX_STEP_CHARACTERS:,}."
@@ -56,65 +113,16 @@ def _check_size(count: int, longest: int) -> None:
 
 
 def _bare(fragment: str) -> str:
-    return _FILLER.sub("", fragment).strip(" ,.;:!?\"'\u201d\u2019")
+    return re.sub(r"^[\[(]([^][()]*)[\])]$", r"\1", fragment.strip(_EDGES))
 
 
-def _completed(clauses: list[str]) -> list[str]:
-    """Mend clauses with no action of their own: "he" of "he then sits", and "back" of "walks forward, then back"."""
-    whole: list[str] = []
-    for clause in clauses:
-        previous = whole[-1] if whole else ""
-        direction = _ONLY_A_DIRECTION.fullmatch(clause)
-        if direction and previous:
-            changed, found = _DIRECTION.subn(direction[1], previous, count=1)
-            whole.append(changed if found else f"{previous} {clause}")
-        elif clause.lower() in ("again", "once more") and previous:
-            whole.append(previous)
-        elif _ONLY_A_SUBJECT.fullmatch(previous) and previous.lower().split()[-1] not in verb_forms():
-            whole[-1] = f"{previous} {clause}"
+def _completed(steps: list[str]) -> list[str]:
+    """Mend steps with no action of their own: "again", and "back" of "walks forward, then back"."""
+    whole = steps[:1]
+    for step in steps[1:]:
+        if direction := _ONLY_A_DIRECTION.fullmatch(step):
+            changed, found = _DIRECTION.subn(direction[1], whole[-1], count=1)
+            whole.append(changed if found else f"{whole[-1]} {step}")
         else:
-            whole.append(clause)
+            whole.append(whole[-1] if step.lower() in ("again", "once more") else step)
     return whole
-
-
-def _split_clause(networks: Networks, clause: str) -> list[str]:
-    """Cut at commas, full stops and "and", where a new action starts."""
-    first, *rest = _POSSIBLE_BREAK.split(clause)
-    _check_size(len(rest) // 4, 0)
-    steps = [first]
-    for link, fragment in zip(rest[::2], rest[1::2], strict=True):
-        _check_size(len(steps), len(steps[-1]))
-        if _starts_another(networks, steps[-1], link, _bare(fragment)):
-            steps.append(_bare(fragment))
-        else:
-            steps[-1] += link + fragment
-    return steps
-
-
-def _starts_another(networks: Networks, step: str, link: str, fragment: str) -> bool:
-    earlier, later = (re.findall(r"[\w-]+", text.lower()) for text in (step, fragment))
-    if not (earlier and later):
-        return False
-    lists_labels = earlier[0].endswith("ing") and later[0].endswith("ing")
-    has_subject = later[0] in ("he", "she", "they", "it", "the", "a", "an") or later[0].endswith("ly")
-    if later[0] in BODY_PARTS and link.strip() == "," and len(later) == 2 and later[1] != "away":
-        return False
-    opening = later[: SUBJECT_WORDS + 1 if has_subject else 1]
-    if not lists_labels and not (verb_forms() & set(earlier) and verb_forms() & set(opening)):
-        return False
-    before, after = networks.read(step).familiarity, networks.read(fragment).familiarity
-    if any(half.wording < AN_ACTION and half.to_action < LIKE_AN_ACTION for half in (before, after)):
-        return False
-    if link.strip() not in ("and", "&"):
-        return True
-    whole = networks.read(step + link + fragment).familiarity
-    is_compound = [before.action, after.action, whole.action] in networks.phrases.settings.compounds
-    only_leads_up = whole.action == after.action and before.to_action < SURE_OF_ACTION < whole.to_action
-    return before.action != after.action and not (is_compound or only_leads_up)
-
-
-def _in_order(networks: Networks, step: str) -> list[str]:
-    """A step such as "bows after waving" is a wave, then a bow."""
-    halves = _AFTER_LAST.split(step)[::-1]
-    separate = len(halves) == 2 and networks.read(halves[0]).familiarity.to_action > SURE_OF_ACTION
-    return halves if separate else [step]

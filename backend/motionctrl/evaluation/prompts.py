@@ -5,6 +5,7 @@ import tomllib
 from functools import cache
 from importlib.resources import files
 
+PROMPT_SETS = ("test", "dev", "freeform")
 SINGLE_STEP_TABLES = ("actions", "sided", "manner", "parts", "games", "combinations")
 
 
@@ -20,8 +21,10 @@ def is_held_out(text: str) -> bool:
 
 @cache
 def _held_out() -> set[tuple[str, ...]]:
-    tables = [prompts[name] for prompts in map(read_prompts, ("dev", "test")) for name in SINGLE_STEP_TABLES]
-    return {_words(prompt) for table in tables for prompts in table.values() for prompt in prompts}
+    sets = list(map(read_prompts, PROMPT_SETS))
+    tables = [prompts.get(name, {}) for prompts in sets for name in SINGLE_STEP_TABLES]
+    single = {_words(prompt) for table in tables for prompts in table.values() for prompt in prompts}
+    return single | {_words(scene["prompt"]) for prompts in sets for scene in prompts["scenes"]}
 
 
 def _words(text: str) -> tuple[str, ...]:

@@ -25,6 +25,9 @@ class Speller:
     decode: Callable[[list[int]], str]
     gain: float = 1.0  # that brings its word vectors to the size of its other inputs
 
+    def spell(self, text: str) -> list[int]:
+        return [self.start, *self.encode(text), self.end]
+
 
 def small_llama(
     vocabulary: Sequence[str], width: int, hidden: int, layers: int, heads: int

@@ -1,6 +1,6 @@
 """The loaded networks, and the two things that every task asks of them: reading prompts and clips."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -10,13 +10,16 @@ import torch
 from motionctrl.core.clip import Clip
 from motionctrl.model import humo
 from motionctrl.model.calling import Caller
+from motionctrl.model.cutter import Cutter, Phrase
 from motionctrl.model.device import has_fast_bfloat16
 from motionctrl.model.language import LanguageModel
 from motionctrl.model.phrases import Familiarity, Phrases
 from motionctrl.model.planner import Planner
 from motionctrl.model.prq import Tokenizer
 from motionctrl.model.sides import first_side, right_first
-from motionctrl.model.text import TextEncoder, sentence_vectors
+from motionctrl.model.stored import SHIPPED_WEIGHTS
+from motionctrl.model.text import MAX_TOKENS, TextEncoder, sentence_vectors
+from motionctrl.model.typos import mended
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,9 @@ class Networks:
         self.planner = Planner.load(folder).to(device)
         self.language = LanguageModel.load(folder).to(device)
         self.phrases = Phrases.load(folder).to(device)
-        for network in (self.tokenizer, self.planner, self.language):
+        # It knows only English, so the shipped one suits any model.
+        self.cutter = Cutter.load(folder if Cutter.path_in(folder).exists() else SHIPPED_WEIGHTS).to(device)
+        for network in (self.tokenizer, self.planner, self.language, self.cutter):
             network.requires_grad_(False)
         self.call = Caller(device, traceable=not self.language.settings.pretrained)
         for layer in (*self.language.modules(), *self.planner.modules()):
@@ -49,8 +54,20 @@ class Networks:
                     parameter.data = parameter.data.bfloat16()
         self.text = TextEncoder(device)
         self.read = lru_cache(maxsize=1024)(self._read)
+        self.cut = lru_cache(maxsize=1024)(self._cut)
+        self._known_words = {word: rank for rank, word in enumerate(self.phrases.settings.words)}
+        self._english = self.text.tokenizer.get_vocab()
+
+    def _cut(self, passage: str) -> list[Phrase]:
+        """What lies past the encoder's reach belongs to the last phrase."""
+        offsets = self.text.offsets(passage)
+        phrases = self.cutter.phrases(self.text([passage], shallow=True)[0][0], offsets, passage)
+        if phrases and len(offsets) == MAX_TOKENS:
+            phrases[-1] = replace(phrases[-1], end=len(passage))
+        return phrases
 
     def _read(self, prompt: str) -> Reading:
+        prompt = mended(prompt, self._known_words, self._english)
         words, mask = self.text([right_first(prompt)])
         sentence = sentence_vectors(words, mask)[0]
         read = self.planner.read_prompt(words, mask)[0]

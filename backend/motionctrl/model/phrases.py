@@ -17,8 +17,7 @@ LIKE_AN_ACTION = 0.63  # and one from which it asks for something of the kind, h
 class PhraseSettings:
     actions: list[str]  # the catalogue's keys
     centres: int
-    # The first half, second half and whole of wordings like "bends down and picks it up", as actions.
-    compounds: list[list[str]]
+    words: list[str]  # of the captions, the commonest first
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class Familiarity:
 class Phrases(StoredModel):
     name = "phrases"
     settings_type = PhraseSettings
-    eight_bit = True
+    eight_bit = ("",)
     centres: torch.Tensor
     meanings: torch.Tensor
 

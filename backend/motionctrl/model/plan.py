@@ -18,14 +18,14 @@ from motionctrl.model.device import constant_on
 from motionctrl.model.parts import PARTS
 
 SPEED_UNIT, TURN_UNIT = 0.5, 1.0  # m/s, rad/s
-CLEARANCE_UNIT = 0.06  # m
+HEIGHT_UNIT, CLEARANCE_UNIT = 0.12, 0.06  # m
 
 # Name, unit, and the parts that own it. A name that ends in "x" changes sign in a mirror.
 _POSE = [
     ("speed_x", SPEED_UNIT, LEGS),
     ("speed_z", SPEED_UNIT, LEGS),
     ("turn_x", TURN_UNIT, LEGS),
-    ("height", 0.12, LEGS),
+    ("height", HEIGHT_UNIT, LEGS),
     ("clearance", 0.7, LEGS),
     *[(f"neck_{axis}", 0.12, ("torso",)) for axis in "xyz"],
     *[(f"{joint}_facing_{axis}", 0.3, ("torso",)) for joint in ("spine3", "head") for axis in "xy"],
@@ -61,6 +61,7 @@ _TRAITS = _POSE + _EFFORT
 TRAIT = {name: index for index, (name, _, _) in enumerate(_TRAITS)}
 TRAIT_COUNT, POSE_COUNT = len(_TRAITS), len(_POSE)
 SPEED_TRAITS = [index for name, index in TRAIT.items() if name.endswith("_speed")]
+ANKLE_SPEEDS = [TRAIT[f"{side}_ankle_speed"] for side in SIDES]
 GAIT = slice(0, 3)  # the root's speeds
 OWNERS = torch.tensor([[part in owners for _, _, owners in _TRAITS] for part in PARTS])  # (5, traits)
 
@@ -73,6 +74,8 @@ SAMPLES = 96  # frames that a plan is measured on
 STATE_WIDTH = 2 * POSE_COUNT + 2
 
 _UNITS = np.array([unit for _, unit, _ in _TRAITS])
+_ARM_POSES = np.add.outer([TRAIT[f"{side}_wrist_x"] for side in SIDES], range(6))
+_HANGING = [(x, -0.39, -0.03, x, -0.15, -0.1) for x in (0.25, -0.25)]  # m from the chest
 _MIRROR_ORDER = [TRAIT[other_side(name)] for name in TRAIT]
 _MIRROR_SIGNS = torch.tensor([-1.0 if name.endswith("_x") else 1.0 for name in TRAIT])
 
@@ -200,6 +203,12 @@ def refresh_hand_gap(rows: torch.Tensor) -> None:
     rows[..., TRAIT["hand_gap"]] = torch.cat(
         [gap, gap.amax(-1, keepdim=True), gap.amin(-1, keepdim=True)], dim=-1
     )
+
+
+def arm_lifts(knots: torch.Tensor) -> torch.Tensor:
+    """From (..., 47) traits, (..., 2): how far each wrist and elbow are from hanging, in the plan's units."""
+    hanging = knots.new_tensor(_HANGING) / knots.new_tensor(_UNITS[_ARM_POSES])
+    return (knots[..., _ARM_POSES] - hanging).norm(dim=-1)
 
 
 def heighten_peaks(rows: torch.Tensor, gain: float) -> None:

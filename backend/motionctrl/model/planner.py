@@ -39,6 +39,7 @@ def pin(values: torch.Tensor, known: torch.Tensor) -> torch.Tensor:
 class Planner(StoredModel):
     name = "planner"
     settings_type = PlannerSettings
+    eight_bit = ("match_", "shifts")
     mean: torch.Tensor
     state_mean: torch.Tensor
 

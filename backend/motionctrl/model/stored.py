@@ -24,7 +24,7 @@ class StoredModel(nn.Module):
 
     name: ClassVar[str]
     settings_type: ClassVar[type]
-    eight_bit: ClassVar[bool] = False  # whether its matrices are stored in half of that again
+    eight_bit: ClassVar[tuple[str, ...]] = ()  # matrices whose keys start so are stored in half of that again
 
     def __init__(self, settings: Any) -> None:
         super().__init__()
@@ -36,7 +36,7 @@ class StoredModel(nn.Module):
 
     def save(self, folder: Path) -> None:
         tensors = {key: value.half().cpu().contiguous() for key, value in self.state_dict().items()}
-        tensors = _in_eight_bits(tensors) if self.eight_bit else tensors
+        tensors = _in_eight_bits(tensors, self.eight_bit)
         metadata = {"format_version": FORMAT_VERSION, "settings": json.dumps(asdict(self.settings))}
         with replacing(self.path_in(folder)) as scratch:
             save_file(tensors, scratch, metadata)
@@ -63,8 +63,10 @@ class StoredModel(nn.Module):
         return model.eval()
 
 
-def _in_eight_bits(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
-    matrices = {key: value.float() for key, value in tensors.items() if value.ndim == 2}
+def _in_eight_bits(tensors: dict[str, Tensor], prefixes: tuple[str, ...]) -> dict[str, Tensor]:
+    matrices = {
+        key: value.float() for key, value in tensors.items() if value.ndim == 2 and key.startswith(prefixes)
+    }
     for key, matrix in matrices.items():
         steps = matrix.abs().amax(1, keepdim=True).clamp(min=1e-8) / 127
         tensors = tensors | {key: (matrix / steps).round().to(int8), key + STEPS: steps}

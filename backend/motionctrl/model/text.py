@@ -18,6 +18,7 @@ FILES = ["config.json", "tokenizer.json", "model.safetensors"]
 TEXT_WIDTH = 384
 MAX_TOKENS = 128
 TEXT_BATCH = 256
+SHALLOW_LAYERS = 2  # these show a sentence's grammar as well as all six, in a third of the time
 
 
 def encoder_folder() -> Path:
@@ -40,22 +41,31 @@ class TextEncoder:
         self.tokenizer.enable_padding()
         logging.disable_progress_bar()
         self.network = BertModel.from_pretrained(folder).to(device)
+        with torch.device("meta"):
+            self.first_layers = BertModel(self.network.config, add_pooling_layer=False).eval()
+        self.first_layers.embeddings = self.network.embeddings
+        self.first_layers.encoder.layer = self.network.encoder.layer[:SHALLOW_LAYERS]
 
     @torch.no_grad()
-    def __call__(self, texts: list[str]) -> tuple[torch.Tensor, torch.Tensor]:
+    def __call__(self, texts: list[str], shallow: bool = False) -> tuple[torch.Tensor, torch.Tensor]:
         """(texts, tokens, 384) word vectors, and the (texts, tokens) mask of those that are not padding."""
         encoded = self.tokenizer.encode_batch(texts)
         ids = torch.tensor([text.ids for text in encoded], device=self.device)
         mask = torch.tensor([text.attention_mask for text in encoded], device=self.device)
-        return self.network(input_ids=ids, attention_mask=mask).last_hidden_state, mask.bool()
+        network = self.first_layers if shallow else self.network
+        return network(input_ids=ids, attention_mask=mask).last_hidden_state, mask.bool()
 
-    def words_of(self, texts: list[str]) -> list[torch.Tensor]:
+    def offsets(self, text: str) -> list[tuple[int, int]]:
+        """Each token's first and end characters."""
+        return self.tokenizer.encode(text).offsets
+
+    def words_of(self, texts: list[str], shallow: bool = False) -> list[torch.Tensor]:
         """Each of many texts' (tokens, 384) word vectors, in half precision on the CPU."""
         order = torch.tensor([len(text) for text in texts]).argsort()
         words: list[torch.Tensor] = []
         for batch in tqdm(order.split(TEXT_BATCH), desc="reading captions"):
             with autocast(self.device):
-                vectors, mask = self([texts[index] for index in batch])
+                vectors, mask = self([texts[index] for index in batch], shallow)
             words += vectors[mask].half().cpu().split(mask.sum(1).tolist())
         return [words[index] for index in order.argsort().tolist()]
 

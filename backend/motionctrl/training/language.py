@@ -203,9 +203,7 @@ def naming_loss(
 
 def _spell(names: list[tuple[str, str]], speller: Speller) -> torch.Tensor:
     """(actions, 2, words): each action's name and its mirror image's, padded with -1."""
-    spelt = [
-        torch.tensor([speller.start, *speller.encode(name), speller.end]) for pair in names for name in pair
-    ]
+    spelt = [torch.tensor(speller.spell(name)) for pair in names for name in pair]
     return pad_sequence(spelt, batch_first=True, padding_value=-1).unflatten(0, (-1, 2))
 
 

@@ -1,5 +1,7 @@
 """Building the index of known phrases, once the planner is trained."""
 
+from collections import Counter
+
 import torch
 from torch.nn.functional import normalize
 
@@ -9,9 +11,10 @@ from motionctrl.model.phrases import Phrases, PhraseSettings
 from motionctrl.model.planner import Planner
 from motionctrl.model.sides import right_first
 from motionctrl.model.text import TextEncoder
+from motionctrl.model.typos import WORD
 
 CENTRES = 2100
-WORDINGS, COMPOUND_WORDINGS = 40, 200  # of an action: averaged, and searched for an "and"
+WORDINGS, SPELT_WORDINGS = 40, 300  # of an action: averaged, and searched for words
 
 
 @torch.no_grad()
@@ -24,14 +27,15 @@ def index_phrases(data: TrainingSet, planner: Planner) -> Phrases:
     meanings = normalize(
         torch.stack([meanings_of(actions()[key].wordings(WORDINGS)).mean(0) for key in keys])
     )
-    compounds = set()
-    for key in keys:
-        pairs = [text.split(" and ") for text in actions()[key].wordings(COMPOUND_WORDINGS)]
-        if halves := [half for pair in pairs if len(pair) == 2 for half in pair]:
-            nearest = (meanings_of(halves) @ meanings.T).argmax(1).view(-1, 2).tolist()
-            compounds |= {(keys[first], keys[second], key) for first, second in nearest}
+    wordings = " ".join(text for action in actions().values() for text in action.wordings(SPELT_WORDINGS))
+    words = [
+        word
+        for word, _ in Counter(
+            WORD.findall(f"{wordings} {wordings.replace('right', 'left')}".lower())
+        ).most_common()
+    ]
     centres = _centres(normalize(data.sentences.float()))
-    phrases = Phrases(PhraseSettings(keys, len(centres), sorted(map(list, compounds))))
+    phrases = Phrases(PhraseSettings(keys, len(centres), words))
     phrases.centres.copy_(centres)
     phrases.meanings.copy_(meanings)
     return phrases

@@ -8,6 +8,7 @@ import torch
 
 from motionctrl.data.packing import TrainingSet, pack_corpus
 from motionctrl.model.prq import Tokenizer
+from motionctrl.training.cutter import CutterStage
 from motionctrl.training.evaluator import EvaluatorStage
 from motionctrl.training.language import LanguageStage
 from motionctrl.training.loop import Run, Stage, train
@@ -46,6 +47,7 @@ STAGES: dict[str, Callable[[Path, Run], Stage]] = {
     "tokenizer": _tokenizer_stage,
     "planner": _planner_stage,
     "language": _language_stage,
+    "cutter": lambda _corpus, run: CutterStage(run),
     "evaluator": EvaluatorStage,
 }
 

@@ -20,9 +20,11 @@ from motionctrl.core.errors import MotionCtrlError
 from motionctrl.data.packing import TrainingSet, pack
 from motionctrl.directing.naming import SCORES_FILE
 from motionctrl.engine import MotionCtrl
+from motionctrl.model.cutter import Cutter
 from motionctrl.model.phrases import Phrases
 from motionctrl.model.prq import Tokenizer
 from motionctrl.model.stored import StoredModel, write_card
+from motionctrl.model.typos import WORD
 from motionctrl.training.language import LanguageStage
 from motionctrl.training.lessons import Lessons
 from motionctrl.training.loop import Run, Stage
@@ -115,10 +117,14 @@ def teach_model(
             for network in (
                 planning.learn(PLANNER_SHARE * seconds, within(PREPARING_SHARE, middle)),
                 moving.learn((1 - PLANNER_SHARE) * seconds, within(middle, 1)),
-                _with_phrases(engine.networks.phrases, new),
+                _with_phrases(engine.networks.phrases, new, lessons.texts()),
             ):
                 network.save(model)
-            for kept in (Tokenizer.path_in(engine.weights), engine.weights / SCORES_FILE):
+            for kept in (
+                Tokenizer.path_in(engine.weights),
+                Cutter.path_in(engine.weights),
+                engine.weights / SCORES_FILE,
+            ):
                 if kept.exists():
                     shutil.copy(kept, model)
             write_card(model, list(dict.fromkeys([*engine.taught, *lessons.texts()])))
@@ -148,10 +154,11 @@ def _language_teaching(weights: Path, known: TrainingSet, new: TrainingSet, run:
     return Teaching(stage, watched, lambda: fresh.motion_losses(sampler, latents), LANGUAGE_RATE)
 
 
-def _with_phrases(phrases: Phrases, new: TrainingSet) -> Phrases:
-    """So that the new captions count as known."""
+def _with_phrases(phrases: Phrases, new: TrainingSet, captions: list[str]) -> Phrases:
+    """So that the new captions count as known, and their words as rightly spelt."""
     centres = torch.cat([phrases.centres, normalize(new.sentences[new.text_ranges[:, 0].unique()].float())])
-    grown = Phrases(replace(phrases.settings, centres=len(centres)))
+    words = dict.fromkeys([*phrases.settings.words, *WORD.findall(" ".join(captions).lower())])
+    grown = Phrases(replace(phrases.settings, centres=len(centres), words=list(words)))
     grown.centres.copy_(centres)
     grown.meanings.copy_(phrases.meanings)
     return grown

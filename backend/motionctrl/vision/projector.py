@@ -47,7 +47,7 @@ def digest_of(language: LanguageModel) -> str:
 class Projector(StoredModel):
     name = "projector"
     settings_type = ProjectorSettings
-    eight_bit = True
+    eight_bit = ("",)
     trait_mean: Tensor
 
     def __init__(self, settings: ProjectorSettings) -> None:

@@ -1,5 +1,6 @@
 """Training the projector, while the encoder and the language model stay as they are."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -188,12 +189,11 @@ def _with_answers(shots: Shots, language: LanguageModel, tokenizer: Tokenizer, r
 
 def _spelt(label: Label, language: LanguageModel) -> list[int]:
     """No name, where the catalogue or the model has not that action."""
-    try:
-        name = label and actions()[label[0]].name
-        words = language.speller.encode(swap_sides(name) if label[1] else name) if label and name else []
-    except (KeyError, ValueError):
-        words = []
-    return [language.speller.start, *words, language.speller.end] if words else [-1]
+    if label:
+        with suppress(KeyError, ValueError):
+            name = actions()[label[0]].name
+            return language.speller.spell(swap_sides(name) if label[1] else name)
+    return [-1]
 
 
 def _backdrops(folder: Path | None) -> list[Image.Image]:

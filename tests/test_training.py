@@ -84,7 +84,7 @@ def test_marked_prompts_are_well_formed():
     for line in [*written("train"), *written("val"), *islice(Marking(), 1000)]:
         text, spans = unmarked(line)
         assert spans[0][2] == "[" and all(start < end for start, end, _ in spans), line
-        assert not set("[]<>{}~") & set(text), line
+        assert not re.search(r"[][<>{}]|\w~", text), line
 
 
 def test_a_pretrained_backbone_learns_through_adapters_and_is_served(corpus, run, tmp_path, capsys):

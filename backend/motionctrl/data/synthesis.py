@@ -110,7 +110,8 @@ LOW_POSTURES = {"sit_down": 5, "sitting": 3, "sit_on_floor": 2, "kneel": 1}
 STILL_FEET = 0.08  # m/s, on average over such a gesture
 ARMS = joints(*PARTS["left_arm"], *PARTS["right_arm"])
 PACES = {"slowly": (0.55, 0.68), "quickly": (1.3, 1.5)}  # the least and most speed
-OWN_PACES = ("walk_forward", "walk_slowly", "walk_fast")  # the corpus has real takes for these
+# The corpus has real takes at each pace for the actions whose keys start so.
+OWN_PACES = ("walk_forward", "walk_slowly", "walk_fast", "run", "jog", "sprint")
 AIRBORNE = 0.09  # m; gravity sets the pace of an action that leaves the floor
 RARE = 12  # takes; actions with fewer also come faster and slower
 TRIES = 6  # for each clip wanted
@@ -285,19 +286,22 @@ class Synthesis:
 
     def _make_paced(self) -> None:
         """So that "slowly" and "quickly" mean something for most actions."""
-        for key in [key for key in self.library if key not in OWN_PACES and actions()[key].weight > 0.3]:
-            if (
-                not key.startswith(("run", "jog", "sprint"))
-                and self._typical(key, lambda body: body.clearance.max()) < AIRBORNE
-            ):
-                for pace, speeds in PACES.items():
-                    self._make(
-                        key,
-                        10,
-                        [key],
-                        lambda clip, s=speeds: splicing.at_speed(clip, self.chance.uniform(*s)),
-                        pace=pace,
-                    )
+        for key in [key for key in self.library if self._may_be_retimed(key)]:
+            for pace, speeds in PACES.items():
+                self._make(
+                    key,
+                    10,
+                    [key],
+                    lambda clip, s=speeds: splicing.at_speed(clip, self.chance.uniform(*s)),
+                    pace=pace,
+                )
+
+    def _may_be_retimed(self, key: str) -> bool:
+        return (
+            not key.startswith(OWN_PACES)
+            and actions()[key].weight > 0.3
+            and self._typical(key, lambda body: body.clearance.max()) < AIRBORNE
+        )
 
     def _goes_forward(self, key: str) -> bool:
         return not actions()[key].once and self._typical(key, lambda body: body.velocity[:, 2].mean()) > 0.35

@@ -18,7 +18,7 @@ FILES = ["config.json", "tokenizer.json", "model.safetensors"]
 TEXT_WIDTH = 384
 MAX_TOKENS = 128
 TEXT_BATCH = 256
-SHALLOW_LAYERS = 2  # these show a sentence's grammar as well as all six, in a third of the time
+SHALLOW_LAYERS = 2  # these show a sentence's grammar as well as five do, and are a third of the network
 
 
 def encoder_folder() -> Path:

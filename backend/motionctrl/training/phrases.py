@@ -27,18 +27,18 @@ def index_phrases(data: TrainingSet, planner: Planner) -> Phrases:
     meanings = normalize(
         torch.stack([meanings_of(actions()[key].wordings(WORDINGS)).mean(0) for key in keys])
     )
-    wordings = " ".join(text for action in actions().values() for text in action.wordings(SPELT_WORDINGS))
-    words = [
-        word
-        for word, _ in Counter(
-            WORD.findall(f"{wordings} {wordings.replace('right', 'left')}".lower())
-        ).most_common()
-    ]
     centres = _centres(normalize(data.sentences.float()))
-    phrases = Phrases(PhraseSettings(keys, len(centres), words))
+    phrases = Phrases(PhraseSettings(keys, len(centres), _known_words()))
     phrases.centres.copy_(centres)
     phrases.meanings.copy_(meanings)
     return phrases
+
+
+def _known_words() -> list[str]:
+    """The commonest first. Captions name only the right side, and prompts the left as often."""
+    text = " ".join(wording for action in actions().values() for wording in action.wordings(SPELT_WORDINGS))
+    counts = Counter(WORD.findall(f"{text} {text.replace('right', 'left')}".lower()))
+    return [word for word, _ in counts.most_common()]
 
 
 def _centres(vectors: torch.Tensor) -> torch.Tensor:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 REQUIREMENTS = ("pyzmq==27.3.0", "msgpack==1.2.4")
-PYTHON_VERSIONS = ("3.11", "3.13", "3.14")  # Blender 4.5 to 5.0; 5.1 on; Linux distributions' builds
+PYTHON_VERSIONS = ("3.11", "3.13", "3.14", "3.15")  # Blender 4.5 to 5.0; 5.1 on; Linux distributions' builds
 PLATFORM_TAGS = {
     "linux-x64": ("manylinux_2_28_x86_64", "manylinux2014_x86_64"),
     "windows-x64": ("win_amd64",),
@@ -59,6 +59,7 @@ def build(output: Path) -> Path:
         }
         for listing, libraries in lists.items():
             (backend.parent / f"{listing}.txt").write_text("\n".join(libraries), encoding="utf-8")
+        shutil.copy(ROOT / ".python-version", backend.parent / "python-version.txt")
         shutil.copytree(wheels[0].parent, source / "wheels")
         manifest = (source / MANIFEST).read_text(encoding="utf-8")
         listed = json.dumps([f"./wheels/{wheel.name}" for wheel in wheels], indent=2)

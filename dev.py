@@ -1,22 +1,23 @@
-"""Set up .venv if need be, then run the demo or the tests in it.
+"""Set up .venv if need be, then run the demo, the tests or a script.
 
-python3 dev.py demo ["PROMPT"]    a prompt, through the add-on and the backend, to an FBX and a preview
-python3 dev.py test [PYTEST ARGS]
-python3 dev.py test-newest [PYTEST ARGS]    the add-on's tests on the newest bpy wheel, which needs Python 3.13
+python3 dev.py demo ["PROMPT"]              a prompt, through the add-on and the backend, to an FBX and a preview
+python3 dev.py test [PYTEST ARGS]           the backend's tests, then the add-on's on the newest Blender
+python3 dev.py test-oldest [PYTEST ARGS]    the add-on's tests on Blender 4.5
+python3 dev.py blender SCRIPT [ARGS]        a script that imports bpy
 python3 dev.py setup
+
+A bpy wheel needs its Blender's own Python, so each has an environment apart from the backend's.
 """
 
 import os
 import shutil
 import subprocess
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
-PYTHON, NEWEST_PYTHON = (
-    folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python") for folder in (VENV, VENV / "newest")
-)
 # What the bpy wheel links against, and a server without a desktop lacks.
 DEBIAN_LIBRARIES = [
     "libgl1",
@@ -30,52 +31,90 @@ DEBIAN_LIBRARIES = [
     "libxrender1",
     "libxxf86vm1",
 ]
-TEST_PACKAGES = ["hypothesis", "imageio-ffmpeg", "msgpack", "pillow", "pytest", "pyzmq"]
-COMMANDS: dict[str, list[str | Path]] = {
-    "demo": [ROOT / "scripts" / "demo.py"],
-    "test": ["-m", "pytest"],
-    "setup": ["-c", ""],
-}
+NO_TESTS_MATCHED = 5  # pytest's status
 
 
-def set_up() -> None:
-    project, installed = ROOT / "pyproject.toml", VENV / "installed-pyproject.toml"
-    if installed.exists() and installed.read_bytes() == project.read_bytes():
-        return
-    if not PYTHON.exists():
-        python = sys.executable if sys.version_info[:2] == (3, 11) else shutil.which("python3.11")
-        if python is None:
-            sys.exit("Blender 4.5's bpy wheel needs Python 3.11; install it, and run this again.")
-        subprocess.run([python, "-m", "venv", VENV], check=True)
-    print("Installing into .venv; the first time takes a few minutes.", flush=True)
-    subprocess.run([PYTHON, "-m", "pip", "install", "-qq", "-e", f"{ROOT}[dev]"], check=True)
-    if subprocess.run([PYTHON, "-c", "import bpy"], capture_output=True).returncode and shutil.which(
+@dataclass(frozen=True)
+class Environment:
+    folder: Path
+    version: str  # of Python
+    group: str  # of libraries, in pyproject.toml
+
+    @property
+    def python(self) -> Path:
+        return python_in(self.folder)
+
+    def set_up(self) -> None:
+        wanted = self.version + (ROOT / "pyproject.toml").read_text(encoding="utf-8")
+        record = self.folder / "installed.txt"
+        if record.exists() and record.read_text(encoding="utf-8") == wanted:
+            return
+        print(f"Installing into {self.folder.relative_to(ROOT)}; this can take a few minutes.", flush=True)
+        # uv finds that Python, or downloads it. pyenv would hide all but the chosen one.
+        uv: list[str | Path] = [uv_python(), "-m", "uv", "venv", "-q", "--allow-existing", "--no-project"]
+        run([*uv, f"--python={self.version}", self.folder], PYENV_VERSION=self.version)
+        pip: list[str | Path] = [uv_python(), "-m", "pip", f"--python={self.python}", "install", "-qq"]
+        run([*pip, "--upgrade", f"--group={self.group}"])
+        if self is BACKEND:
+            run([*pip, "-e", ".[capture]"])
+        else:  # it uses only the client's side of the package
+            run([*pip, "--no-deps", "--ignore-requires-python", "-e", "."])
+            install_system_libraries(self.python)
+        record.write_text(wanted, encoding="utf-8")
+
+    def status_of(self, *arguments: str | Path) -> int:
+        self.set_up()
+        return subprocess.run([self.python, *arguments], cwd=ROOT).returncode
+
+
+BACKEND = Environment(VENV, (ROOT / ".python-version").read_text(encoding="utf-8").strip(), "dev")
+BLENDER = Environment(VENV / "blender", "3.13", "blender")
+OLDEST_BLENDER = Environment(VENV / "oldest-blender", "3.11", "oldest-blender")
+
+
+def python_in(folder: Path) -> Path:
+    return folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def run(command: list[str | Path], **variables: str) -> None:
+    subprocess.run(command, check=True, cwd=ROOT, env=os.environ | variables)
+
+
+def uv_python() -> Path:
+    python = python_in(VENV / "uv")
+    if not shutil.which("uv", path=python.parent):
+        run([sys.executable, "-m", "venv", VENV / "uv"])
+        run([python, "-m", "pip", "install", "-qq", "uv"])
+    return python
+
+
+def install_system_libraries(python: Path) -> None:
+    if subprocess.run([python, "-c", "import bpy"], capture_output=True).returncode and shutil.which(
         "apt-get"
     ):
         print(f"Installing the libraries that Blender needs: {' '.join(DEBIAN_LIBRARIES)}", flush=True)
         apt = ["sudo"] * (os.geteuid() != 0) + ["apt-get", "-qq"]
-        subprocess.run([*apt, "update"], check=True)
-        subprocess.run([*apt, "install", "-y", *DEBIAN_LIBRARIES], check=True)
-    shutil.copy(project, installed)
+        run([*apt, "update"])
+        run([*apt, "install", "-y", *DEBIAN_LIBRARIES])
 
 
-def test_on_newest_blender(arguments: list[str]) -> int:
-    """The backend still runs in .venv, so this environment needs no torch."""
-    if not NEWEST_PYTHON.exists():
-        python = shutil.which("python3.13") or sys.exit("The newest bpy wheel needs python3.13 on the PATH.")
-        subprocess.run([python, "-m", "venv", VENV / "newest"], check=True)
-    pip: list[str | Path] = [NEWEST_PYTHON, "-m", "pip", "install", "-qq"]
-    subprocess.run([*pip, "--upgrade", "bpy>=5,<6", *TEST_PACKAGES], check=True)
-    subprocess.run([*pip, "--no-deps", "-e", ROOT], check=True)
-    environment = {**os.environ, "MOTIONCTRL_TEST_PYTHON": str(PYTHON)}
-    command: list[str | Path] = [NEWEST_PYTHON, "-m", "pytest", "tests/blender", *arguments]
-    return subprocess.run(command, cwd=ROOT, env=environment).returncode
+def test(arguments: list[str]) -> int:
+    """Each environment leaves out the other's tests; see tests/conftest.py."""
+    statuses = {each.status_of("-m", "pytest", *arguments) for each in (BACKEND, BLENDER)}
+    return max(statuses - {NO_TESTS_MATCHED}, default=NO_TESTS_MATCHED)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2 or sys.argv[1] not in (*COMMANDS, "test-newest"):
+    command, *arguments = sys.argv[1:] or [""]
+    actions = {
+        "demo": lambda: BLENDER.status_of("scripts/demo.py", *arguments),
+        "test": lambda: test(arguments),
+        "test-oldest": lambda: OLDEST_BLENDER.status_of("-m", "pytest", *arguments),
+        "blender": lambda: BLENDER.status_of(*arguments),
+        "setup": lambda: 0,
+    }
+    if command not in actions:
         sys.exit(__doc__)
-    set_up()
-    if sys.argv[1] == "test-newest":
-        sys.exit(test_on_newest_blender(sys.argv[2:]))
-    sys.exit(subprocess.run([PYTHON, *COMMANDS[sys.argv[1]], *sys.argv[2:]], cwd=ROOT).returncode)
+    BACKEND.set_up()
+    BLENDER.set_up()
+    sys.exit(actions[command]())

@@ -47,7 +47,7 @@ def render(options: argparse.Namespace) -> None:
         for key, windows in source.labels.items():
             found[key] += [source.clip[start:end] for start, end in windows if end - start <= LONGEST]
     keys = chance.permutation(sorted(key for key in found if found[key]))[: options.clips]
-    film({key: found[key][chance.integers(len(found[key]))] for key in keys}, options.folder, chance)
+    film({key: found[key][chance.integers(len(found[key]))] for key in keys}, options.folder)
 
 
 def score(options: argparse.Namespace) -> None:

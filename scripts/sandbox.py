@@ -6,12 +6,15 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 
 ROOT = Path(__file__).resolve().parents[1]
-# Where Blender's Python has no torch, this variable names one that does.
-BACKEND_PYTHON = os.environ.get("MOTIONCTRL_TEST_PYTHON", sys.executable)
+_PYTHON = "Scripts/python.exe" if os.name == "nt" else "bin/python"
+# dev.py makes both environments. Blender's has no torch, and the backend's no bpy.
+BLENDER_PYTHON = str(ROOT / ".venv" / "blender" / _PYTHON)
+BACKEND_PYTHON = sys.executable if find_spec("torch") else str(ROOT / ".venv" / _PYTHON)
 ADDON = "bl_ext.user_default.motionctrl"
 
 

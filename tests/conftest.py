@@ -1,6 +1,7 @@
 import json
 import os
 import tempfile
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -24,9 +25,15 @@ _home = tempfile.TemporaryDirectory()
 os.environ["MOTIONCTRL_CONNECTION"] = f"{_home.name}/none.json"
 
 
+def pytest_ignore_collect(collection_path):
+    """The add-on's tests run in Blender's Python, and all others in the backend's."""
+    if collection_path.is_file() and (collection_path.parent.name == "blender") != bool(find_spec("bpy")):
+        return True
+    return None
+
+
 @pytest.fixture(scope="session")
 def engine():
-    """Not for tests/blender, which also runs where there is no torch."""
     return motionctrl.MotionCtrl()
 
 

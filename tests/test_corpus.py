@@ -3,11 +3,10 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 
 import numpy as np
 import pytest
-from sandbox import ROOT
+from sandbox import BLENDER_PYTHON, ROOT
 
 from motionctrl import MotionCtrl, MotionCtrlError, load_clip, save_clip
 from motionctrl.cli import main
@@ -118,7 +117,7 @@ def test_a_glitch_cuts_a_take_and_a_floating_one_is_grounded(walk, tmp_path):
 )
 def test_a_sample_lies_within_five_centimetres_of_its_clip_in_the_corpus(path):
     (known,) = (SAMPLES.parent / "corpus" / "motions").glob(f"*_{path.stem.lower()}.npz")
-    assert distance(read_pieces(path, None)[0].clip, load_clip(known)) < 0.05
+    assert distance(read_pieces(path, BLENDER_PYTHON)[0].clip, load_clip(known)) < 0.05
 
 
 def test_a_folder_is_added_with_its_captions_and_bad_files_are_listed(engine, walk, bvh, tmp_path, capsys):
@@ -137,7 +136,7 @@ def test_a_folder_is_added_with_its_captions_and_bad_files_are_listed(engine, wa
         '\ufeffFile;Caption;Start;End\r\nB.npz;"bows; <b>low</b>";0,5;\r\n;;;\r\n'.encode()
     )
     arguments = ["corpus", "add", str(source), "-o", str(corpus), "--captions", str(table), "--jobs", "2"]
-    assert main(arguments) == 0
+    assert main([*arguments, "--blender", BLENDER_PYTHON]) == 0
     said = capsys.readouterr().out
     for reason in (
         "cut.bvh: it is cut off",
@@ -195,8 +194,8 @@ def test_every_take_of_a_gltf_file_is_read_through_blender(bvh, walk, tmp_path):
         "bpy.ops.import_anim.bvh(filepath='walk.bvh'); second = bpy.data.actions[0].copy(); second.name = 'StrollOn';"
         "bpy.ops.export_scene.gltf(filepath='two.glb'); os._exit(0)"
     )
-    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True, capture_output=True)
-    pieces = read_pieces(tmp_path / "two.glb", None)
+    subprocess.run([BLENDER_PYTHON, "-c", script], cwd=tmp_path, check=True, capture_output=True)
+    pieces = read_pieces(tmp_path / "two.glb", BLENDER_PYTHON)
     assert {piece.take for piece in pieces} == {"walk", "StrollOn"} and distance(pieces[0].clip, walk) < 0.025
 
 

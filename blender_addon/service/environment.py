@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -19,12 +18,17 @@ def home() -> Path:
     return user_folder("backend")
 
 
+def python_version() -> str:
+    """The backend's, which is newer than Blender's own."""
+    return (SOURCE / "python-version.txt").read_text(encoding="utf-8").strip()
+
+
 def python_in(environment: Path) -> Path:
     return environment / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
 
 def installed() -> Path | None:
-    """The finished environment, unless it was made for other libraries or by another Blender."""
+    """The finished environment, unless it was made for another Python or other libraries."""
     try:
         record = json.loads((home() / "installed.json").read_text(encoding="utf-8"))
         environment = home() / record["folder"]
@@ -88,8 +92,4 @@ def last_words(process: subprocess.Popen, log: Path) -> str:
 
 
 def _made_for() -> list[str]:
-    return [
-        sys.executable,
-        f"{sys.version_info.major}.{sys.version_info.minor}",
-        REQUIREMENTS.read_text(encoding="utf-8"),
-    ]
+    return [python_version(), REQUIREMENTS.read_text(encoding="utf-8")]

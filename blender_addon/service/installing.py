@@ -15,10 +15,10 @@ from ..preferences import preferences
 from . import environment
 from .jobs import Job, Step, backend_command
 
-PIP = "pip>=24.1"  # for its plain progress lines
-TORCH = "torch==2.13.0"
+UV, PIP = "uv>=0.14", "pip>=26"
+TORCH = "torch==2.16.0"
 TORCH_INDEX = "https://download.pytorch.org/whl/{}"
-LIBRARIES_MB, ENCODER_MB = 130, 90
+UV_MB, PYTHON_MB, LIBRARIES_MB, ENCODER_MB = 20, 35, 130, 90
 CAPTURE_MB, POSE_MODELS_MB = 60, 41
 FIRST_USE = "import motionctrl; motionctrl.MotionCtrl().generate('walks', seconds=0.5)"
 
@@ -34,7 +34,7 @@ class Build:
 
     @property
     def download(self) -> int:
-        return self.megabytes + self.libraries_megabytes + ENCODER_MB
+        return UV_MB + PYTHON_MB + self.megabytes + self.libraries_megabytes + ENCODER_MB
 
     @property
     def disk(self) -> float:
@@ -52,7 +52,7 @@ def build_for(platform: str, gpu: tuple[float, int] | None) -> Build:
         return Build("Apple silicon", "", 90)
     if gpu is None or gpu[0] < 5 or gpu[1] < 528:
         return Build("the CPU", "", 120) if platform == "win32" else Build("the CPU", "cpu", 190)
-    index = "cu130" if gpu[0] >= 7.5 and gpu[1] >= 580 else "cu126"
+    index = "cu132" if gpu[0] >= 7.5 and gpu[1] >= 580 else "cu126"
     if index == "cu126" and gpu[0] >= 10:  # a card too new for the CUDA that its driver allows
         return build_for(platform, None)
     return Build("the NVIDIA GPU", index, *((2500, LIBRARIES_MB) if platform == "win32" else (700, 2300)))
@@ -73,17 +73,26 @@ def chosen_build() -> Build:
     return build_for(sys.platform, nvidia_gpu() if preferences().use_gpu else None)
 
 
-def _pip_in(folder: Path) -> list[str | Path]:
+def _pip_in(folder: Path, *general_options: str) -> list[str | Path]:
     options = ["--no-input", "--only-binary=:all:", "--retries=2"]
-    return [environment.python_in(folder), "-m", "pip", "install", *options]
+    return [environment.python_in(folder), "-m", "pip", *general_options, "install", *options]
+
+
+def _downloads() -> Path:
+    return environment.home() / "downloads"
 
 
 def steps_for(build: Build, folder: Path) -> list[Step]:
     pip = [*_pip_in(folder), "--progress-bar=raw"]
     index = [f"--index-url={TORCH_INDEX.format(build.index)}"] if build.index else []
+    # uv finds the backend's Python on this machine, or else downloads it into our own folder.
+    tools, version = _downloads() / "tools", environment.python_version()
+    uv: list[str | Path] = [environment.python_in(tools), "-m", "uv", "venv", "--no-project", "--no-config"]
     return [
-        Step("Making an environment", [sys.executable, "-m", "venv", folder], 8),
-        Step("Updating pip", [*_pip_in(folder), PIP], 2),
+        Step("Making an environment", [sys.executable, "-m", "venv", "--clear", tools], 8),
+        Step("Fetching uv", [*_pip_in(tools), UV], UV_MB),
+        Step(f"Fetching Python {version}", [*uv, f"--python={version}", folder], PYTHON_MB),
+        Step("Fetching pip", [*_pip_in(tools, f"--python={environment.python_in(folder)}"), PIP], 2),
         Step("Installing PyTorch", [*pip, "--no-deps", *index, TORCH], build.megabytes),
         Step("Installing libraries", [*pip, "-r", environment.REQUIREMENTS], build.libraries_megabytes),
         Step("Fetching the text encoder", [environment.python_in(folder), "-c", FIRST_USE], ENCODER_MB),
@@ -94,7 +103,7 @@ class Installation(Job):
     """Downloads are kept until all has gone well, so that another try does not repeat them."""
 
     def __init__(self, steps: list[Step], mark: Callable[[], None], message: str) -> None:
-        downloads = environment.home() / "downloads"
+        downloads = _downloads()
         (downloads / "scratch").mkdir(parents=True, exist_ok=True)
 
         def finish(_output: list[str]) -> str:
@@ -103,7 +112,15 @@ class Installation(Job):
             return f"{message} From now on, nothing goes online."
 
         log = environment.home() / "install.log"
-        super().__init__(steps, log, finish, PIP_CACHE_DIR=downloads, TMPDIR=downloads / "scratch")
+        super().__init__(
+            steps,
+            log,
+            finish,
+            PIP_CACHE_DIR=downloads,
+            TMPDIR=downloads / "scratch",
+            UV_CACHE_DIR=downloads / "uv",
+            UV_PYTHON_INSTALL_DIR=environment.home() / "interpreters",
+        )
 
     def failure(self) -> str:
         return (

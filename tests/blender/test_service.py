@@ -1,10 +1,14 @@
 """The add-on's own backend. Its environment is the tests' own, linked in: a real install downloads 400 MB."""
 
+import os
 import signal
+import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
+from sandbox import BACKEND_PYTHON, ROOT
 from test_panels import drawn
 
 
@@ -85,14 +89,17 @@ def test_installing_asks_first_and_can_be_cancelled_and_retried(addon, bpy, serv
     assert process.poll() is not None
 
     monkeypatch.setattr(installing, "steps_for", real_steps)
-    monkeypatch.setattr(installing, "PIP", "no-such-package")
-    with pytest.raises(RuntimeError, match=r"Updating pip failed.*no-such-package.*Install again"):
+    with pytest.raises(RuntimeError, match=r"Fetching uv failed.*No matching.*Install again"):
         bpy.ops.motionctrl.install_backend()
     assert service.environment.installed() is None
 
-    monkeypatch.setattr(installing, "steps_for", lambda *arguments: real_steps(*arguments)[:1])
+    monkeypatch.setattr(installing, "steps_for", lambda *arguments: real_steps(*arguments)[:4])
+    monkeypatch.delenv("PIP_NO_INDEX")
+    monkeypatch.setenv("PATH", str(Path(BACKEND_PYTHON).resolve().parent), prepend=os.pathsep)
     bpy.ops.motionctrl.install_backend()
     assert list(service.environment.home().glob("python-*")) == [service.environment.installed()]
+    said = subprocess.check_output([service.environment.python(), "-m", "pip", "--version"], text=True)
+    assert f"(python {(ROOT / '.python-version').read_text().strip()})" in said
 
 
 @pytest.mark.parametrize(
@@ -100,7 +107,7 @@ def test_installing_asks_first_and_can_be_cancelled_and_retried(addon, bpy, serv
     [
         ("darwin", None, ""),
         ("linux", None, "cpu"),
-        ("win32", (8.6, 581), "cu130"),
+        ("win32", (8.6, 581), "cu132"),
         ("linux", (6.1, 581), "cu126"),
         ("linux", (8.6, 550), "cu126"),
         ("linux", (8.6, 470), "cpu"),

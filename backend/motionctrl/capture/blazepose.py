@@ -36,7 +36,7 @@ class Region:
     across: complex  # from its left edge to its right
 
     @classmethod
-    def around(cls, hips: complex, top: complex) -> "Region":
+    def around(cls, hips: complex, top: complex) -> Region:
         return cls(hips, (top - hips) * 2j * MARGIN)
 
     def pixels(self, shares: np.ndarray) -> np.ndarray:

@@ -80,7 +80,7 @@ class View(NamedTuple):
     visibility: Tensor  # (..., frames, landmarks); all 0 in a frame that was not seen
 
     @classmethod
-    def of(cls, tangents: Tensor, depths: Tensor, visibility: Tensor) -> "View":
+    def of(cls, tangents: Tensor, depths: Tensor, visibility: Tensor) -> View:
         rays = functional.pad(tangents, (0, 1), value=-1.0)
         turn = facing(rays)
         return cls(turn, projected(rays @ turn), depths, visibility)

@@ -29,7 +29,7 @@ def find_people(path: Path | str, progress: Callable[[float], None] = lambda sha
     return people_among(follow_people(frames()), file)
 
 
-def capture_span(engine: "MotionCtrl", span: Span, seed: int = 0, vision: str = VISIONS[0]) -> Clip:
+def capture_span(engine: MotionCtrl, span: Span, seed: int = 0, vision: str = VISIONS[0]) -> Clip:
     """One span of a person, at 20 frames a second. `seed` picks how the model makes what was not seen."""
     if vision not in VISIONS:
         raise MotionCtrlError(f"There is no vision {vision!r}; choose from {', '.join(VISIONS)}.")
@@ -42,7 +42,7 @@ def capture_span(engine: "MotionCtrl", span: Span, seed: int = 0, vision: str = 
     return solve(engine, span, seed)
 
 
-def describe_span(engine: "MotionCtrl", span: Span, vision: str = VISIONS[0]) -> Description:
+def describe_span(engine: MotionCtrl, span: Span, vision: str = VISIONS[0]) -> Description:
     if vision == "pictures":
         from motionctrl.vision.watching import described
 
@@ -53,6 +53,6 @@ def describe_span(engine: "MotionCtrl", span: Span, vision: str = VISIONS[0]) ->
     return description
 
 
-def capture_all(engine: "MotionCtrl", path: Path | str) -> list[Clip]:
+def capture_all(engine: MotionCtrl, path: Path | str) -> list[Clip]:
     """Every usable span of every person."""
     return [capture_span(engine, span) for person in find_people(path) for span in person.spans]

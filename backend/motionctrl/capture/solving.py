@@ -32,7 +32,7 @@ SURE_SPEED = 0.15  # m/s that the picture must show beyond the feet, to be fully
 TILT_REACH = 100  # frames to each side, over which the camera's tilt is averaged
 
 
-def solve(engine: "MotionCtrl", span: Span, seed: int = 0) -> Clip:
+def solve(engine: MotionCtrl, span: Span, seed: int = 0) -> Clip:
     """The span at the model's rate, on the floor, and starting at the origin."""
     view = view_of(span, PHOTO_FRAMES if span.is_photo else span.frames)
     rotations, place, up, step, height, contacts = _lifted(view)
@@ -90,7 +90,7 @@ def _with_pictured_travel(clip: Clip, contacts: np.ndarray, pictured: np.ndarray
     return clip.posed(clip.rotations, clip.pelvis + np.cumsum(extra, axis=0))
 
 
-def _filled(engine: "MotionCtrl", clip: Clip, missed: np.ndarray, seed: int) -> Clip:
+def _filled(engine: MotionCtrl, clip: Clip, missed: np.ndarray, seed: int) -> Clip:
     """The motion model makes what was not seen."""
     for first, last in spans(missed):
         if last - first >= SHORTEST_FILL:

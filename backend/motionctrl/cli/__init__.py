@@ -3,7 +3,7 @@
 import argparse
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from motionctrl import __version__
 from motionctrl.cli import capturing, corpus, motion, serving, tools
@@ -12,6 +12,9 @@ from motionctrl.core.errors import MotionCtrlError
 
 
 class Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(suggest_on_error=True, **options)
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {message[:300]} (see --help)\n")
 

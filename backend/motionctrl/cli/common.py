@@ -86,7 +86,7 @@ def stop_after(pid: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def load_engine(options: argparse.Namespace) -> "MotionCtrl":
+def load_engine(options: argparse.Namespace) -> MotionCtrl:
     """Once for a command, however often it is asked for."""
     if "engine" in options:
         return options.engine

@@ -25,7 +25,9 @@ def add_commands(add_parser: AddParser) -> None:
     parser.add_argument(
         "--keyword", action="append", default=[], help="take only videos whose metadata has one"
     )
-    parser.add_argument("--blender", metavar="PROGRAM", help="to read FBX and glTF with")
+    parser.add_argument(
+        "--blender", metavar="PROGRAM", help="to read FBX and glTF with; or a Python with bpy"
+    )
     parser.add_argument(
         "--vlm", metavar="MODEL", help="a vision-language model, to caption clips from frames"
     )

@@ -31,7 +31,7 @@ def read_clip(path: Path, options: argparse.Namespace) -> Clip:
 
 def read_span(
     path: Path, options: argparse.Namespace, progress: Callable[[float], None] = lambda share: None
-) -> "Span":
+) -> Span:
     """Of the people in the footage, the one that the options choose."""
     from motionctrl.capture import find_people
     from motionctrl.capture.people import chosen_span
@@ -42,7 +42,7 @@ def read_span(
     return span
 
 
-def captured(span: "Span", options: argparse.Namespace) -> Clip:
+def captured(span: Span, options: argparse.Namespace) -> Clip:
     from motionctrl.capture import capture_span
 
     return capture_span(load_engine(options), span, options.seed, options.vision)

@@ -42,7 +42,7 @@ class Stretch:
     clip: Clip
     contacts: np.ndarray
 
-    def __getitem__(self, frames: slice) -> "Stretch":
+    def __getitem__(self, frames: slice) -> Stretch:
         return Stretch(self.clip[frames], self.contacts[frames])
 
 

@@ -1,16 +1,14 @@
 """Passing a task's rough frames on as previews."""
 
 from collections.abc import Generator
-from typing import TypeVar
 
 from motionctrl.core.clip import Clip
 from motionctrl.core.requests import Preview, Result
 
-T = TypeVar("T")
-Task = Generator[Preview, None, Result]
+type Task = Generator[Preview, None, Result]
 
 
-def finish(work: Generator[Clip, None, T]) -> T:
+def finish[T](work: Generator[Clip, None, T]) -> T:
     """The work's result, with none of its frames shown."""
     while True:
         try:
@@ -23,7 +21,7 @@ class Progress:
     def __init__(self, expected_frames: float) -> None:
         self.expected, self.done = max(1.0, expected_frames), 0
 
-    def of(self, work: Generator[Clip, None, T]) -> Generator[Preview, None, T]:
+    def of[T](self, work: Generator[Clip, None, T]) -> Generator[Preview, None, T]:
         while True:
             try:
                 frames = next(work)

@@ -78,7 +78,7 @@ class Scene:
         self.progress = Progress(MODEL_FPS * sum(step.seconds or TYPICAL_SECONDS for step in steps))
         self.past = request.past
 
-    def play(self) -> Generator[Preview, None, None]:
+    def play(self) -> Generator[Preview]:
         for step, following in zip(self.steps, [*self.steps[1:], None], strict=True):
             if step.locked is not None:
                 clip = yield from self.progress.of(self._keep(step, step.locked.resampled(self.fps)))

@@ -36,4 +36,4 @@ def write_report(found: Mapping[str, Findings], protocol: str, path: Path, overw
 def _as_text(table: Table) -> str:
     lines = table.lines()
     widths = [max(map(len, column)) + 3 for column in zip(*lines, strict=True)]
-    return "\n".join("  " + "".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+    return "\n".join("  " + "".join(map(str.ljust, line, widths, strict=True)).rstrip() for line in lines)

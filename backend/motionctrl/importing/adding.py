@@ -40,12 +40,12 @@ class Tally:
 @dataclass
 class Adding:
     store: Store
-    engine: Callable[[], "MotionCtrl"]
+    engine: Callable[[], MotionCtrl]
     table: dict[str, list[OwnCaption]]
     keywords: Sequence[str] = ()
     blender: str | None = None
     jobs: int = 1
-    looker: "Looker | None" = None
+    looker: Looker | None = None
     tally: Tally = field(default_factory=Tally)
 
     def run(self, files: Sequence[Path]) -> Tally:

@@ -1,9 +1,7 @@
 """FBX and glTF files, which only Blender reads."""
 
-import importlib.util
 import shutil
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -15,25 +13,16 @@ from motionctrl.core.errors import MotionCtrlError
 from motionctrl.importing.recording import Recording, stride_for
 
 SCRIPT = Path(__file__).with_name("blender_script.py")
+BLENDER_OPTIONS = ["--background", "--factory-startup", "--python-exit-code", "1", "--python"]
 PATIENCE = 1800  # s
 
 
 def read_with_blender(path: Path, blender: str | None) -> list[Recording]:
-    """Each take. With no `blender` named, the bpy wheel is used, or else the one on the PATH."""
-    if blender is None and importlib.util.find_spec("bpy"):
-        command = [sys.executable, "-P", str(SCRIPT)]
-    elif program := shutil.which(blender or "blender"):
-        command = [
-            program,
-            "--background",
-            "--factory-startup",
-            "--python-exit-code",
-            "1",
-            "--python",
-            str(SCRIPT),
-        ]
-    else:
+    """Each take. `blender` is Blender, by default the one on the PATH, or a Python that has the bpy wheel."""
+    if not (program := shutil.which(blender or "blender")):
         raise MotionCtrlError("only Blender reads it, and none was found; name one with --blender")
+    options = ["-P"] if Path(program).name.startswith("python") else BLENDER_OPTIONS
+    command = [program, *options, str(SCRIPT)]
     with tempfile.TemporaryDirectory() as folder:
         try:
             run = subprocess.run(

@@ -32,7 +32,7 @@ class Recording:
         head_of, tail_of = (dict(zip(self.names, points, strict=True)) for points in (heads, tails))
         return Bones(parents, head_of, tail_of, frozenset(self.names))
 
-    def turned(self, matrix: np.ndarray, rows: slice | int = slice(None)) -> "Recording":
+    def turned(self, matrix: np.ndarray, rows: slice | int = slice(None)) -> Recording:
         rotations, heads = self.rotations.copy(), self.heads.copy()
         rotations[rows], heads[rows] = matrix @ rotations[rows], heads[rows] @ matrix.T
         return replace(self, rotations=rotations, heads=heads)

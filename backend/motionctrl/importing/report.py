@@ -27,7 +27,7 @@ PLAIN_WORDS = re.compile(
 )
 
 
-def write_report(folder: Path, engine: Callable[[], "MotionCtrl"], path: Path, overwrite: bool) -> None:
+def write_report(folder: Path, engine: Callable[[], MotionCtrl], path: Path, overwrite: bool) -> None:
     rows, captions = read_rows(folder)[1], defaultdict(list)
     if not rows:
         raise MotionCtrlError(f"{folder} has no clips yet.")

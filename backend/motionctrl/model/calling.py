@@ -1,4 +1,4 @@
-"""How the networks' hot functions are run: merged across requests, and as CUDA graphs or CPU traces."""
+"""How the networks' hot functions are run: merged across requests, and as CUDA graphs."""
 
 from collections.abc import Callable, Hashable
 
@@ -6,16 +6,11 @@ import torch
 
 from motionctrl.model.batching import Batcher
 from motionctrl.model.replaying import Replayer, Tensors
-from motionctrl.model.tracing import Tracer
 
 
 class Caller:
-    def __init__(self, device: torch.device, traceable: bool) -> None:
-        self.replayer: Replayer | Tracer | None = None
-        if device.type == "cuda":
-            self.replayer = Replayer()
-        elif device.type == "cpu" and traceable:
-            self.replayer = Tracer()
+    def __init__(self, device: torch.device) -> None:
+        self.replayer = Replayer() if device.type == "cuda" else None
         self.batcher: Batcher | None = None  # set where several threads make requests
 
     def __call__(self, function: Callable[..., Tensors], rows: Tensors, *settings: Hashable) -> Tensors:

@@ -13,7 +13,6 @@ from motionctrl.model.prq import Tokenizer
 LEAD_STEPS = 4  # of the past, that a stretch is led in with
 KEPT_POSITIONS = 8  # when the backbone's window is full, it starts again from these
 ASSUMED_NOISE = 0.2  # that the model is told its own past holds, so that it corrects rather than copies
-FLOW_STEPS = 6
 TEMPERATURE = 1.15  # at 1, clips are smoother than the tokenizer's own copies of real motion
 MAX_NAME_WORDS = 12
 
@@ -78,7 +77,7 @@ def _draw(
     model: LanguageModel,
     tokenizer: Tokenizer,
 ) -> tuple[torch.Tensor, torch.Tensor]:
-    drawn = model.head.sample(model.read_on(unread, start, memory), previous, TEMPERATURE * noise, FLOW_STEPS)
+    drawn = model.head.sample(model.read_on(unread, start, memory), previous, TEMPERATURE * noise)
     return tokenizer.quantize(model.to_latents(drawn)), memory
 
 

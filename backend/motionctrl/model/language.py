@@ -5,7 +5,6 @@ the tokenizer turns into codes; the text head writes words. Anything else that c
 a picture, can stand in the same sequence.
 """
 
-import math
 from dataclasses import dataclass, fields
 from functools import cached_property
 
@@ -15,7 +14,9 @@ from transformers import Cache, DynamicCache
 
 from motionctrl.model.backbones import pretrained, small_llama
 from motionctrl.model.device import constant_on
-from motionctrl.model.layers import ResidualBlock, waves, zero_linear
+from motionctrl.model.head import MotionHead
+from motionctrl.model.layers import waves
+from motionctrl.model.lean import LeanLlama
 from motionctrl.model.memory import RowCache
 from motionctrl.model.parts import PART_COUNT
 from motionctrl.model.plan import (
@@ -37,7 +38,6 @@ POSITIONS = 32  # that the backbone sees at once
 PLAN_MOMENTS = torch.tensor([2, 10])  # frames after a step's start at which it reads the plan
 WAVES = 5
 NAMING_STEPS = 7  # of a clip, that the model reads before it names the clip
-SMALLEST_SPREAD = 0.03
 
 
 @dataclass(frozen=True)
@@ -64,56 +64,8 @@ class Brief:
     sentence: torch.Tensor  # (384)
     goal: torch.Tensor  # (STATE_WIDTH) the state just after the last frame
 
-    def __getitem__(self, rows: torch.Tensor) -> "Brief":
+    def __getitem__(self, rows: torch.Tensor) -> Brief:
         return Brief(*(getattr(self, field.name)[rows] for field in fields(self)))
-
-
-class MotionHead(nn.Module):
-    """A Gaussian guess at the next step, and a small flow that gives it its true shape."""
-
-    def __init__(self, settings: LanguageSettings, backbone_width: int) -> None:
-        super().__init__()
-        size, width = PART_COUNT * settings.latent, settings.head_width
-        self.guess = nn.Sequential(
-            nn.Linear(backbone_width + size, width), ResidualBlock(width, settings.head_hidden)
-        )
-        self.moments = zero_linear(width, 2 * size)
-        self.read = nn.Linear(size + 2 * WAVES, width)
-        self.blocks = nn.Sequential(
-            *(ResidualBlock(width, settings.head_hidden) for _ in range(settings.head_blocks))
-        )
-        self.write = zero_linear(width, size)
-
-    def expect(
-        self, hidden: torch.Tensor, previous: torch.Tensor
-    ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        """The next step's mean and spread, and what the flow needs to know."""
-        context = self.guess(torch.cat([hidden, previous], dim=-1))
-        mean, spread = self.moments(context).float().chunk(2, dim=-1)
-        return mean, nn.functional.softplus(spread) + SMALLEST_SPREAD, context
-
-    def velocity(self, state: torch.Tensor, time: torch.Tensor, context: torch.Tensor) -> torch.Tensor:
-        """The flow from noise to the standardised step. The network adds to what a Gaussian would need."""
-        gaussian = state * ((2 * time - 1) / (time**2 + (1 - time) ** 2))[..., None]
-        return gaussian + self._correction(state, waves(time, WAVES), context)
-
-    def _correction(self, state: torch.Tensor, clock: torch.Tensor, context: torch.Tensor) -> torch.Tensor:
-        return self.write(self.blocks(context + self.read(torch.cat([state, clock], dim=-1)))).float()
-
-    def sample(
-        self, hidden: torch.Tensor, previous: torch.Tensor, noise: torch.Tensor, steps: int
-    ) -> torch.Tensor:
-        mean, spread, context = self.expect(hidden, previous)
-        state = noise
-        clocks = waves(torch.arange(steps, device=noise.device) / steps, WAVES)[:, None].expand(
-            -1, len(noise), -1
-        )
-        for step, clock in enumerate(clocks):
-            now, then = step / steps, (step + 1) / steps
-            # The Gaussian share of the flow is followed exactly: Euler steps would shrink it by a fifth.
-            growth = math.hypot(then, 1 - then) / math.hypot(now, 1 - now)
-            state = growth * state + self._correction(state, clock, context) / steps
-        return mean + spread * state
 
 
 class LanguageModel(StoredModel):
@@ -137,7 +89,7 @@ class LanguageModel(StoredModel):
         self.given = nn.Linear(size + PART_COUNT, width, bias=False)
         self.moment = nn.Linear(len(PLAN_MOMENTS) * TRAIT_COUNT + 4 * WAVES, width, bias=False)
         self.whole = nn.Linear(PLAN_WIDTH + PART_COUNT + TEXT_WIDTH + STATE_WIDTH, width, bias=False)
-        self.head = MotionHead(settings, width)
+        self.head = MotionHead(width, size, settings.head_width, settings.head_hidden, settings.head_blocks)
         self.register_buffer("latent_mean", torch.zeros(size))
         self.register_buffer("latent_scale", torch.ones(size))
         self.register_buffer("plan_mean", torch.zeros(PLAN_WIDTH))
@@ -214,7 +166,13 @@ class LanguageModel(StoredModel):
         """The last hidden state, for embeddings that follow the first `start` positions in each row's `memory`."""
         slots = torch.arange(POSITIONS, device=start.device)
         positions = start[:, None] + slots[: embeddings.shape[1]]
+        if not self.settings.pretrained:
+            return self._lean(embeddings, positions, memory)
         return self(embeddings, slots <= positions[..., None], RowCache(memory, positions), positions)[:, -1]
+
+    @cached_property
+    def _lean(self) -> LeanLlama:
+        return LeanLlama(self.backbone, POSITIONS)
 
     def empty_memory(self, rows: int) -> torch.Tensor:
         return self._one_position.new_zeros(

@@ -44,8 +44,8 @@ class Networks:
         self.cutter = Cutter.load(folder if Cutter.path_in(folder).exists() else SHIPPED_WEIGHTS).to(device)
         for network in (self.tokenizer, self.planner, self.language, self.cutter):
             network.requires_grad_(False)
-        self.call = Caller(device, traceable=not self.language.settings.pretrained)
-        for layer in (*self.language.modules(), *self.planner.modules()):
+        self.call = Caller(device)
+        for layer in (*self.language.head.modules(), *self.planner.modules()):
             if type(layer) is torch.nn.Linear and device.type == "cpu":
                 layer.weight.data = layer.weight.data.T.contiguous().T  # it multiplies a few rows faster so
         if device.type == "cuda" and has_fast_bfloat16(device):

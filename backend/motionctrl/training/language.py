@@ -13,6 +13,7 @@ from motionctrl.data.actions import actions
 from motionctrl.data.packing import TrainingSet
 from motionctrl.model import humo
 from motionctrl.model.backbones import Speller
+from motionctrl.model.head import LEAPS
 from motionctrl.model.language import (
     NAMING_STEPS,
     POSITIONS,
@@ -32,6 +33,8 @@ CAPTIONED_SHARE = 0.75
 LEAD_STEPS = 5  # at most, of motion from before a window
 HISTORY_NOISE, HISTORY_DROPOUT, PLAN_NOISE = 0.5, 0.2, 0.35  # at most; each window draws its own
 FLOW_DRAWS = 2
+LEAP_STEPS = 8  # of the flow, that a leap learns to match
+LEAP_EVERY = 8  # positions; each leap is learnt on one of them
 ROWS_A_NAME = 3  # a batch has a window to name for every so many rows of motion
 ENCODING_FRAMES = 48  # at once, for each row of the batch
 
@@ -176,7 +179,21 @@ class LanguageStage(Stage):
         return {
             "gaussian": 4 * (likelihood * wanted).mean(),
             "flow": ((velocity - (standard - noise)).square() * wanted).mean(),
+            "leaps": self._leap_loss(noise[0], standard[0], context, wanted),
         }
+
+    def _leap_loss(self, *positions: torch.Tensor) -> torch.Tensor:
+        head = self.model.head
+        noise, standard, context, wanted = (
+            each.reshape(-1, LEAP_EVERY, each.shape[-1])[:, :LEAPS] for each in positions
+        )
+        starts = torch.arange(LEAPS, device=noise.device) / LEAPS
+        states = torch.lerp(noise, standard, starts[:, None])
+        with torch.no_grad(), self.run.autocast():
+            reached = head.follow(states, starts, context, LEAP_STEPS)
+        with self.run.autocast():
+            leapt = [head.leap(states[:, number], number, context[:, number]) for number in range(LEAPS)]
+        return LEAPS**2 * ((torch.stack(leapt, 1) - reached).square() * wanted).mean()
 
     def _naming_loss(
         self, sampler: WindowSampler, latents: torch.Tensor, names: torch.Tensor

@@ -75,7 +75,7 @@ class Teaching:
             self._swap_weights()
         count = len(self.outputs)
         self.known.losses(0)
-        return torch.stack(list(map(mse_loss, self.outputs[count:], self.outputs[:count]))).sum()
+        return torch.stack(list(map(mse_loss, self.outputs[count:], self.outputs[:count], strict=True))).sum()
 
     def _swap_weights(self) -> None:
         """Between those that are being trained and those from before."""

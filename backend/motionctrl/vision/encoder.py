@@ -28,7 +28,7 @@ class Basis:
     axes: torch.Tensor  # (768, 256)
 
     @classmethod
-    def of(cls, patches: torch.Tensor) -> "Basis":
+    def of(cls, patches: torch.Tensor) -> Basis:
         """From (pictures, patches, 768). It is rounded as stored weights are."""
         spread = (patches - patches.mean(0)).flatten(0, 1)
         variances, axes = torch.linalg.eigh((spread.T @ spread / len(spread)).cpu())

@@ -20,13 +20,17 @@ from motionctrl.data.actions import actions
 from motionctrl.data.examples import choose_examples, training_wordings
 from motionctrl.data.labels import Source, label
 from motionctrl.data.marking import Marking, unmarked, written
+from motionctrl.data.packing import pack_corpus
 from motionctrl.data.phrasing import table
 from motionctrl.data.rules import RULES
 from motionctrl.data.synthesis import PACES, Synthesis
 from motionctrl.evaluation.geometry import Geometry
+from motionctrl.model.head import LEAPS
 from motionctrl.model.language import LanguageModel
 from motionctrl.model.sides import first_side
 from motionctrl.model.stored import SHIPPED_WEIGHTS
+
+CPU = torch.device("cpu")
 
 
 def history(run, stage):
@@ -129,6 +133,27 @@ def test_words_keep_their_vectors_when_the_catalogue_changes(corpus, run):
     assert torch.allclose(before, after, atol=0.02)
 
 
+def test_each_round_packs_new_clips_beside_the_same_takes(corpus):
+    one, two = (pack_corpus(corpus, "val", CPU, variations=3, rounds=rounds) for rounds in (1, 2))
+    assert len(two.clips) == len(one.clips) + 3 and len(two.windows) == 2 * len(one.windows)
+    assert torch.equal(two.bounds[two.altered], two.clips[-6:])
+    assert not torch.equal(two.clips[-6:-3].diff(), two.clips[-3:].diff())
+
+
+def test_the_shipped_heads_leaps_land_where_its_flow_goes(engine):
+    head, contexts = engine.networks.language.head, []
+    with head.guess.register_forward_hook(lambda _layer, _inputs, context: contexts.append(context)):
+        engine.generate("throws a punch, then dances")
+    with torch.inference_mode():
+        context = torch.cat(contexts)
+        noise = torch.randn(len(context), head.write.out_features, generator=torch.Generator().manual_seed(0))
+        leapt = followed = noise
+        for number in range(LEAPS):
+            leapt = head.leap(leapt, number, context)
+            followed = head.follow(followed, torch.tensor(number / LEAPS), context, 8)
+    assert (leapt - followed).std() < 0.4 * (noise - followed).std()
+
+
 def test_rules_find_the_right_side_only_in_the_clip_that_shows_it(engine):
     clip = engine.generate("turns right")
     found = []
@@ -139,7 +164,7 @@ def test_rules_find_the_right_side_only_in_the_clip_that_shows_it(engine):
 
 
 def test_the_catalogue_is_sound():
-    assert set(table("sightings")) <= set(actions())
+    assert {*table("sightings"), *table("catalogue/roundabout")} <= set(actions())
     for action in actions().values():
         assert action.rule in RULES or action.rule in ("made", "seen")
         assert action.rule != "seen" or action.key in table("sightings")

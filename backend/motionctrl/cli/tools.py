@@ -10,7 +10,7 @@ from motionctrl.core.files import check_writable
 MODEL_STAGES = ("tokenizer", "planner", "language")
 MINUTES = {"tokenizer": 22, "planner": 60, "language": 100, "cutter": 10, "evaluator": 3.5}
 LONGEST_BENCH = 900  # s
-MOST_VARIATIONS = 500_000
+MOST_VARIATIONS, MOST_ROUNDS = 500_000, 32
 SUITES = (
     *("captions", "actions", "sides", "manner", "games", "combinations", "parts", "scenes", "endurance"),
     *("seams", "paths", "honesty", "catalogue", "tokenizer", "gaps"),
@@ -45,6 +45,13 @@ def add_commands(add_parser: AddParser) -> None:
         default=0,
         metavar="N",
         help="altered examples to pack, for long runs on a GPU",
+    )
+    parser.add_argument(
+        "--rounds",
+        type=int,
+        default=1,
+        metavar="N",
+        help="of synthesis and variations, each with other clips",
     )
 
     parser = add_command(add_parser, "evaluate", evaluate)
@@ -82,11 +89,13 @@ def train(options: argparse.Namespace) -> None:
         raise MotionCtrlError(f"--rows must be 1 or more, not {options.rows}.")
     if not 0 <= options.variations <= MOST_VARIATIONS:
         raise MotionCtrlError(f"--variations must be from 0 to {MOST_VARIATIONS}.")
+    if not 1 <= options.rounds <= MOST_ROUNDS:
+        raise MotionCtrlError(f"--rounds must be from 1 to {MOST_ROUNDS}.")
     if options.four_bit and not options.backbone:
         raise MotionCtrlError("--four-bit loads a pretrained model; name one with --backbone.")
     settings = {
         name: getattr(options, name)
-        for name in ("seed", "compile", "rows", "variations", "backbone", "four_bit")
+        for name in ("seed", "compile", "rows", "variations", "rounds", "backbone", "four_bit")
     }
     for stage in [options.stage] if options.stage else MODEL_STAGES:
         run = Run(options.output, options.minutes or MINUTES[stage], pick_device(options.device), **settings)

@@ -53,7 +53,8 @@ class Action:
         if pace:
             drawn = (self.wording(paced(chance.choice(self.say), pace, chance), chance) for _ in range(count))
             return list(dict.fromkeys(drawn))
-        patterns = (chance.choice(lines) for _ in range(count) for lines in (self.say, self.also or self.say))
+        in_turn = (self.say, self.also or self.say, self.also or self.say)
+        patterns = (chance.choice(lines) for _ in range(count // 2 + 1) for lines in in_turn)
         drawn = (self.wording(pattern, chance) for pattern in patterns)
         return list(dict.fromkeys([self.name, conjugate(self.say[0], "base"), *drawn]))[:count]
 
@@ -65,8 +66,11 @@ def sightings(key: str, take: str, mirrored: bool) -> list[list[float]]:
 
 @cache
 def actions() -> dict[str, Action]:
+    more = table("catalogue/roundabout")
     return {
-        key: Action(key, family, **{"rule": key, **entry})
+        key: Action(
+            key, family, **{"rule": key, **entry, "also": [*entry.get("also", ()), *more.get(key, ())]}
+        )
         for family in FAMILIES
         for key, entry in table(f"catalogue/{family}").items()
     }

@@ -50,7 +50,7 @@ class TrainingSet:
             field.name: getattr(self, field.name) for field in fields(self) if field.name != "action_keys"
         }
 
-    def to(self, device: torch.device) -> "TrainingSet":
+    def to(self, device: torch.device) -> TrainingSet:
         moved = {name: tensor.to(device) for name, tensor in self._tensors().items()}
         return TrainingSet(**moved, action_keys=self.action_keys)
 
@@ -59,14 +59,14 @@ class TrainingSet:
             save_file(self._tensors(), scratch, {"action_keys": json.dumps(self.action_keys)})
 
     @classmethod
-    def load(cls, path: Path, device: torch.device) -> "TrainingSet":
+    def load(cls, path: Path, device: torch.device) -> TrainingSet:
         with safe_open(path, "pt") as file:
             keys = json.loads(file.metadata()["action_keys"])
         return cls(**{name: tensor.to(device) for name, tensor in load_file(path).items()}, action_keys=keys)
 
 
 def labelled_sources(corpus: Path, split: str) -> list[Source]:
-    """Each take, then its mirror image; and for training, the clips that synthesis makes of them."""
+    """Each take, then its mirror image."""
     sources = []
     for take in tqdm(read_corpus(corpus, split), desc=f"labelling {split}"):
         clip = take.read()
@@ -75,15 +75,27 @@ def labelled_sources(corpus: Path, split: str) -> list[Source]:
                 Source(take.name, clip.mirrored() if mirrored else clip, take.title, take.captions, mirrored)
             )
             label(sources[-1])
-    return sources + Synthesis(sources).run() if split == "train" else sources
+    return sources
 
 
-def pack_corpus(corpus: Path, split: str, device: torch.device, variations: int = 0) -> TrainingSet:
-    sources = labelled_sources(corpus, split)
-    examples = choose_examples(sources)
-    for source, example in list(varied(sources, examples, variations)):
-        examples.append(replace(example, source=len(sources)))
-        sources.append(source)
+def pack_corpus(
+    corpus: Path, split: str, device: torch.device, variations: int = 0, rounds: int = 1
+) -> TrainingSet:
+    """Each round makes its own synthetic clips, if the split is `train`, and its own variations."""
+    takes = labelled_sources(corpus, split)
+    sources, examples = takes.copy(), []
+    for seed in range(rounds):
+        own = [replace(take, labels=take.labels.copy()) for take in takes]  # synthesis drops some labels
+        own += Synthesis(own, seed=seed).run() if split == "train" else []
+        chosen = choose_examples(own)
+        for source, example in list(varied(own, chosen, variations, seed)):
+            chosen.append(replace(example, source=len(own)))
+            own.append(source)
+        earlier = len(sources) - len(takes)
+        examples += [
+            replace(each, source=each.source + earlier * (each.source >= len(takes))) for each in chosen
+        ]
+        sources += own[len(takes) :]
     return pack(sources, device, examples)
 
 

@@ -120,10 +120,10 @@ TRIES = 6  # for each clip wanted
 class Synthesis:
     """Each step may build on what the earlier ones made."""
 
-    def __init__(self, takes: list[Source], amount: float = 1.0) -> None:
+    def __init__(self, takes: list[Source], amount: float = 1.0, seed: int = 0) -> None:
         self.takes, self.amount = takes, amount
         self.made: list[Source] = []
-        self.chance = random.Random(0)
+        self.chance = random.Random(seed)
         self.library: dict[str, dict[str, list[Clip]]] = defaultdict(lambda: defaultdict(list))
         for take in takes:
             self._shelve(take)

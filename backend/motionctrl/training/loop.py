@@ -38,6 +38,7 @@ class Run:
     compile: bool = False
     rows: int = 88  # the size of each process's batch
     variations: int = 0
+    rounds: int = 1
     backbone: str | None = None
     four_bit: bool = False
 

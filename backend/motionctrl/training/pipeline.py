@@ -37,7 +37,8 @@ def training_sets(corpus: Path, run: Run) -> tuple[TrainingSet, TrainingSet]:
         path = run.folder / f"{split}.set"
         with run.accelerator.main_process_first():
             if not path.exists():
-                pack_corpus(corpus, split, run.device, run.variations * (split == "train")).save(path)
+                widening = (run.variations, run.rounds) if split == "train" else ()
+                pack_corpus(corpus, split, run.device, *widening).save(path)
         return TrainingSet.load(path, run.device)
 
     return packed("train"), packed("val")

@@ -12,7 +12,8 @@ from motionctrl.training.windows import WindowSampler
 CAPTIONED_SHARE = 0.8
 PROMPT_DROPOUT = 0.1
 SENTENCE_NOISE, WORD_NOISE = 0.45, 0.12  # so that unseen wordings land near seen ones
-MATCHED = 640  # windows a batch that the matcher tells apart
+STATE_NOISE = 0.3  # at most, so that a start does not give away the clip, and the prompt still decides
+MATCHED = 2048  # windows a batch that the matcher tells apart
 LENGTH_WEIGHT = 4.0
 PLANS_A_ROW = 16
 
@@ -54,8 +55,11 @@ class PlannerStage(Stage):
         has_end = sometimes(0.1, 0.6)
         has_start = needs_start | sometimes(0.25, 0.8) | (has_end & sampler.chance(self.batch, 0.85))
         before, after = sampler.ends(windows)
+        start = sampler.states(before, windows, has_start)
+        blur = noise * STATE_NOISE * torch.rand_like(start[:, :1]) * windows.captioned[:, None]
+        start[:, :-2] += blur * torch.randn_like(start[:, :-2]) * (start[:, :-2] != 0)
         pins = [
-            sampler.states(before, windows, has_start),
+            start,
             sampler.states(after, windows, has_end),
             pin(plans[:, -1:], has_end | sometimes(0.35, 0.8)),
             pin(plan.gait_of(plans), sometimes(0.12, 0.1)),

@@ -148,7 +148,7 @@ def _write_keeping_handles(curve: bpy.types.FCurve, before: Keys, new: Keys, aft
 
 
 def linear_keys(frames: np.ndarray, values: np.ndarray) -> Keys:
-    keys = {name: np.zeros((len(frames), size), kind) for name, (size, kind) in FIELDS.items()}
+    keys: Keys = {name: np.zeros((len(frames), size), kind) for name, (size, kind) in FIELDS.items()}
     for name in ("co", "handle_left", "handle_right"):
         keys[name][:] = np.column_stack([frames, values])
     keys["interpolation"][:] = LINEAR
@@ -161,7 +161,7 @@ def _rows(keys: Keys, chosen: np.ndarray) -> Keys:
 
 
 def _read(curve: bpy.types.FCurve, names: tuple[str, ...] = tuple(FIELDS)) -> Keys:
-    keys = {name: np.zeros((len(curve.keyframe_points), FIELDS[name][0]), FIELDS[name][1]) for name in names}
+    keys: Keys = {name: np.zeros((len(curve.keyframe_points), FIELDS[name][0]), FIELDS[name][1]) for name in names}
     for name, values in keys.items():
         curve.keyframe_points.foreach_get(name, values.ravel())
     return keys

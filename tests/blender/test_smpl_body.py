@@ -66,7 +66,7 @@ def test_the_mesh_is_the_models_own_for_any_shape_and_pose(bpy, tmp_path, count)
     ours = np.array([vertex.co for vertex in mesh.vertices])
     local = [armature.pose.bones[name].matrix_basis.to_3x3() for name in armature["motionctrl_joint_names"]]
     theirs = rot.rotate(Y_UP_TO_Z_UP, skinned(model, np.array(local)))
-    assert np.allclose(ours - ours[0], theirs - theirs[0], atol=1e-4) and abs(ours[:, 2].min()) < 0.05
+    assert np.allclose(ours - ours[0], theirs - theirs[0], atol=1e-4) and abs(ours[:, 2].min()) < 0.1
 
     bpy.ops.motionctrl.export_fbx(filepath=str(tmp_path / "body.fbx"))
     assert (

@@ -112,7 +112,7 @@ def _opened(path: Path) -> Iterator[av.container.InputContainer]:
     try:
         with (
             path.open("rb") as file,
-            av.open(file, "r", container_options=limits, metadata_errors="replace") as container,
+            av.open(file, "r", container_options=limits) as container,
         ):
             yield container
     except av.error.FFmpegError as error:

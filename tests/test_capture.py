@@ -237,6 +237,8 @@ def test_fast_video_is_thinned_and_tags_are_read(tmp_path):
     path = write_video(tmp_path / "a.mp4", [GREY] * 60, [frame / 60 for frame in range(60)], tags=tags)
     assert [frame.time for frame in read_frames(path)] == pytest.approx(np.arange(20) / 20, abs=0.002)
     assert set(video_words(path).split()) == set(tags.values())
+    path.write_bytes(path.read_bytes().replace(b"Tango", b"Tang\xf6"))  # not UTF-8
+    assert "dance" in video_words(path).encode().decode()
 
 
 @pytest.mark.parametrize("suffix", [".avi", ".wmv", ".mkv"])

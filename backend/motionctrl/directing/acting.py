@@ -21,7 +21,8 @@ STRETCH_FRAMES = 110  # an ongoing action is played in stretches up to this long
 ONCE_SLOWEST = 1.35  # times its natural length; an action that is done once is not drawn out further
 SHORTEST_REST = 10  # frames
 PEAK_GAIN = 0.5  # the language model falls short of brief peaks, such as a fist's reach, so it aims higher
-TAKES = 4  # decoded side by side where one can miss: a pose to meet, or the peak of a single action
+# Decoded side by side where one can miss: for a pose to meet or a part's prompt, and for a single action's peak.
+TAKES, PEAK_TAKES = 4, 2
 
 # Changes a stretch's (takes, PLAN_WIDTH) plans before they are played.
 Steering = Callable[[torch.Tensor], torch.Tensor]
@@ -51,7 +52,8 @@ def act(
         planned = _resting(piece) if rests else piece
         plans = draw_plans(networks, planned, chance, rough=rests and piece.future is None)
         peaks = once and not rests
-        plans = plans[:TAKES] if piece.future else plans[:1].repeat(TAKES if peaks or wish.parts else 1, 1)
+        takes = TAKES if wish.parts else PEAK_TAKES if peaks else 1
+        plans = plans[:TAKES] if piece.future else plans[:1].repeat(takes, 1)
         plans[:, -1] = plans[0, -1].clone()
         if peaks:
             plan.heighten_peaks(plan.rows_of(plans), PEAK_GAIN)

@@ -14,9 +14,9 @@ from motionctrl.model.networks import Networks
 from motionctrl.model.phrases import SURE_OF_ACTION
 from motionctrl.model.planner import pin
 
-CANDIDATES = 12
+CANDIDATES = 8
 SEATED_CANDIDATES, SEATED = 32, 0.75  # for a pelvis under so many metres, since few plans may stay down
-FLOW_STEPS = 10
+FLOW_STEPS = 7
 ROUGH_CANDIDATES, ROUGH_STEPS = 6, 5
 GUIDANCE = 2.5
 PLAIN_IN_BETWEEN = 0.7  # share of the usual noise: with no prompt, a gap gets no flourishes

@@ -101,7 +101,7 @@ def video_words(path: Path | str) -> str:
         tables = [container.metadata, *(stream.metadata for stream in container.streams.video)]
     tags = (tag for table in tables for tag in table.items())
     texts = (text for name, text in tags if name.lower().rpartition(".")[2] in WORD_TAGS)
-    return "\n".join(dict.fromkeys(texts))
+    return "\n".join(dict.fromkeys(texts)).encode(errors="replace").decode()  # tags need not be UTF-8
 
 
 @contextmanager

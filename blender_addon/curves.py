@@ -161,7 +161,9 @@ def _rows(keys: Keys, chosen: np.ndarray) -> Keys:
 
 
 def _read(curve: bpy.types.FCurve, names: tuple[str, ...] = tuple(FIELDS)) -> Keys:
-    keys: Keys = {name: np.zeros((len(curve.keyframe_points), FIELDS[name][0]), FIELDS[name][1]) for name in names}
+    keys: Keys = {
+        name: np.zeros((len(curve.keyframe_points), FIELDS[name][0]), FIELDS[name][1]) for name in names
+    }
     for name, values in keys.items():
         curve.keyframe_points.foreach_get(name, values.ravel())
     return keys

@@ -39,7 +39,7 @@ def write_video(path, pictures, times=None, rotation=0, tags=None, options=None,
         container.metadata.update(tags or {})
         coding = {"preset": "ultrafast", "crf": "16", "bf": "3" if reordered else "0"}
         stream = container.add_stream("libx264", rate=20, options=coding)
-        stream.width, stream.height = pictures[0].size
+        stream.cctx.width, stream.cctx.height = pictures[0].size
         stream.codec_context.time_base = Fraction(1, 1000)
         stream.set_display_rotation(rotation)
         for number, picture in enumerate(pictures):

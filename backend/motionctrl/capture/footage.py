@@ -129,7 +129,7 @@ def _video_stream(container: av.container.InputContainer, path: Path) -> av.Vide
         raise MotionCtrlError(f"{path} is cut off, or holds no pictures.")
     if stream.codec_context is None:
         raise MotionCtrlError(f"{path} uses an unknown codec; convert it to H.264.")
-    _check_size(stream.width, stream.height, path)
+    _check_size(stream.cctx.width, stream.cctx.height, path)
     return stream
 
 

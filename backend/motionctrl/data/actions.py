@@ -17,7 +17,7 @@ _CARRIERS = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Action:
     key: str
     family: str

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 from motionctrl.data.actions import Action, actions
 from motionctrl.data.body import Body
@@ -49,10 +50,11 @@ def choose_examples(sources: list[Source]) -> list[Example]:
     return [example for examples in groups.values() for example in examples]
 
 
-def training_wordings(action: Action, pace: str = "") -> list[str]:
+@cache
+def training_wordings(action: Action, pace: str = "") -> tuple[str, ...]:
     """Without those that happen to be a held-out prompt."""
     wordings = action.wordings(round(WORDINGS * action.weight**0.7 * (PACED_WORDINGS if pace else 1)), pace)
-    return [text for text in wordings if not is_held_out(text)]
+    return tuple(text for text in wordings if not is_held_out(text))
 
 
 def _action_examples(sources: list[Source]) -> Iterator[Example]:

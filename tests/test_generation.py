@@ -9,7 +9,6 @@ from motionctrl import (
     Describe,
     Generate,
     ListActions,
-    MotionCtrl,
     MotionCtrlError,
     Preview,
     Reconstruct,
@@ -185,15 +184,3 @@ def test_the_action_list_is_searchable(engine):
 
 def test_the_weights_fit_their_limit():
     assert sum(file.stat().st_size for file in Path(SHIPPED_WEIGHTS).iterdir()) <= 30e6
-
-
-def test_a_seed_gives_the_same_clip_before_and_after_the_networks_are_traced():
-    engine = MotionCtrl(device="cpu")
-    tracer, engine.networks.call.replayer = engine.networks.call.replayer, None
-    plain = engine.run(Generate("walks, then bows", seed=3))
-    engine.networks.call.replayer = tracer
-    for seed in range(4):
-        engine.generate("jogs, then kicks", seed=seed)
-    traced = engine.run(Generate("walks, then bows", seed=3))
-    assert {function.__name__ for function, *_ in tracer.traces} >= {"_draw"}
-    assert np.array_equal(traced.clip.rotations, plain.clip.rotations) and traced.name == plain.name

@@ -16,7 +16,7 @@ from motionctrl.model.phrases import LIKE_AN_ACTION
 from motionctrl.model.plan import plan_of
 
 # Cosines. A wording must be the nearer to the training captions, the less it is like a named action.
-FAMILIAR, VERY_FAMILIAR = 0.5, 0.67
+FAMILIAR, VERY_FAMILIAR = 0.5, 0.73
 SUGGESTIONS = 3
 NAMED_FRAMES = 130  # a longer clip is described in stretches
 SCORES_FILE = "action_scores.json"

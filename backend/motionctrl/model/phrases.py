@@ -10,7 +10,7 @@ from motionctrl.model.stored import StoredModel
 from motionctrl.model.text import TEXT_WIDTH
 
 SURE_OF_ACTION = 0.8  # a `to_action` from which a prompt is taken to ask for that action
-LIKE_AN_ACTION = 0.63  # and one from which it asks for something of the kind, however new its words
+LIKE_AN_ACTION = 0.66  # and one from which it asks for something of the kind, however new its words
 
 
 @dataclass(frozen=True)

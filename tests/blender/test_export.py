@@ -145,7 +145,7 @@ def test_travel_goes_to_a_root_bone_on_the_floor_or_is_dropped(bpy, rig_of, play
     root, *others = played(frames, armature, ["root", *bones]).swapaxes(0, 1)
     assert np.allclose(np.stack(others, 1), expected, atol=1e-3) and np.allclose(root[0], 0, atol=1e-4)
     assert abs(root[:, 2]).max() < 1e-4 and np.linalg.norm((root - others[0])[:, :2], axis=1).max() < 0.25
-    bpy.context.scene.frame_set(frames[-1])
+    bpy.context.scene.frame_set(frames[len(frames) // 2])  # by the end it may have come full circle
     turned = [armature.pose.bones[name].matrix_basis.to_quaternion().angle for name in ("root", bones[0])]
     assert 0.8 < turned[0] < 2 * np.pi - 0.8 and min(turned[1], 2 * np.pi - turned[1]) < 0.4
 

@@ -1,15 +1,18 @@
 """The small Llama's pass for decoding. It is so small that `transformers` takes longer to call than to compute."""
 
+from typing import Any
+
 import torch
 from torch import nn
 from torch.nn import functional
-from transformers import LlamaModel
 
 
 class LeanLlama:
     """The same arithmetic in a third of the operations, on a copy of the weights as they are now."""
 
-    def __init__(self, llama: LlamaModel, slots: int) -> None:
+    def __init__(self, llama: Any, slots: int) -> None:
+        """`llama` is a `LlamaModel`, whose layers have no static types."""
+
         def merged(*layers: nn.Linear) -> torch.Tensor:
             return torch.cat([layer.weight.detach() for layer in layers]).T.contiguous()
 

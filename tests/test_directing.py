@@ -161,6 +161,22 @@ def test_lying_down_starts_on_the_feet_and_ends_on_the_floor(engine, seed):
     assert heights[0] > 0.8 and heights[-1] < 0.2
 
 
+def test_a_vague_step_is_read_with_its_neighbours(engine):
+    def hand_height(seed):
+        steps = Step("a person grabs something", 3), Step("shakes it", 3)
+        clip = engine.generate(steps=steps, seed=seed)[-40:]
+        return np.median(clip.positions[:, JOINT["right_wrist"], 1] - clip.pelvis[:, 1])
+
+    assert sum(hand_height(seed) > 0.08 for seed in range(6)) >= 5
+
+
+def test_a_clear_step_does_not_depend_on_the_next(engine):
+    first, second = (
+        engine.generate(steps=(Step("waves", 2), Step(later, 1)))[:40] for later in ("bows", "shakes it")
+    )
+    assert np.array_equal(first.rotations, second.rotations)
+
+
 def test_locked_steps_keep_their_frames_in_any_order(engine, walk):
     crouch = engine.generate("crouches down")
     result = engine.run(

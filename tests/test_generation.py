@@ -15,6 +15,7 @@ from motionctrl import (
     Result,
     Split,
 )
+from motionctrl.data.actions import actions
 from motionctrl.evaluation import checks, quality
 from motionctrl.evaluation.geometry import Geometry
 from motionctrl.model.sides import first_side, swap_sides
@@ -155,6 +156,12 @@ def test_unknown_prompts_are_owned_up_to(engine):
     for prompt in ("plays the theremin", "a horse gallops", "xq zzkv blorp"):
         assert "Nearest known" in engine.run(Generate(prompt, seconds=1)).notes[0]
     assert not engine.run(Split("walks to the door, then sits down")).notes
+
+
+def test_a_missing_action_is_owned_up_to_though_its_words_are_familiar(engine):
+    for prompt in ("he sheathes his sword", "doing some sit-ups", "she does a wall run", "front flip"):
+        assert engine.run(Split(prompt)).notes, prompt
+    assert not any(engine.run(Split(action.name)).notes for action in actions().values())
 
 
 def test_reconstruction_is_close(engine, walk):

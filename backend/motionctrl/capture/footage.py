@@ -127,7 +127,7 @@ def _video_stream(container: av.container.InputContainer, path: Path) -> av.Vide
     stream = container.streams.best("video") or next(iter(container.streams.video), None)
     if not isinstance(stream, av.VideoStream):
         raise MotionCtrlError(f"{path} is cut off, or holds no pictures.")
-    if stream.codec_context is None:
+    if stream.cctx is None:
         raise MotionCtrlError(f"{path} uses an unknown codec; convert it to H.264.")
     _check_size(stream.cctx.width, stream.cctx.height, path)
     return stream

@@ -15,7 +15,7 @@ SUITES = (
     *("captions", "actions", "sides", "manner", "games", "combinations", "parts", "scenes", "endurance"),
     *("seams", "paths", "honesty", "catalogue", "tokenizer", "gaps"),
 )
-PROMPT_SETS = {"test": SUITES, "dev": SUITES, "freeform": ("actions", "combinations", "scenes")}
+SUITES_OF_PROMPTS = {"test": SUITES, "dev": SUITES, "freeform": ("actions", "combinations", "scenes")}
 
 
 def add_commands(add_parser: AddParser) -> None:
@@ -66,7 +66,7 @@ def add_commands(add_parser: AddParser) -> None:
         metavar="DIR",
         help="one is trained there if there is none (default: %(default)s)",
     )
-    parser.add_argument("--prompts", choices=PROMPT_SETS, default="test", help="tune on dev only")
+    parser.add_argument("--prompts", choices=SUITES_OF_PROMPTS, default="test", help="tune on dev only")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--takes", type=int, default=2, help="of each prompt")
 
@@ -104,7 +104,7 @@ def train(options: argparse.Namespace) -> None:
 
 def evaluate(options: argparse.Namespace) -> None:
     """Measure the model beside real motion and a library search, and write an HTML report."""
-    offered = PROMPT_SETS[options.prompts]
+    offered = SUITES_OF_PROMPTS[options.prompts]
     if unknown := set(options.suites) - set(offered):
         raise MotionCtrlError(f"Unknown suite {unknown.pop()!r}; choose from {', '.join(offered)}.")
     check_writable(options.output, options.force)

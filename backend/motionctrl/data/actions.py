@@ -17,7 +17,7 @@ _CARRIERS = {
 }
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False)  # hashed by identity, so that its wordings can be cached
 class Action:
     key: str
     family: str
@@ -74,6 +74,11 @@ def actions() -> dict[str, Action]:
         for family in FAMILIES
         for key, entry in table(f"catalogue/{family}").items()
     }
+
+
+def missing_wordings() -> list[str]:
+    """Of the actions that no clip shows."""
+    return [wording for wordings in table("catalogue/missing").values() for wording in wordings]
 
 
 def is_stylised(title: str) -> bool:

@@ -40,8 +40,9 @@ def act(
     if wish.past is not None and is_free and (lead := frames_to_get_set(networks, wish, chance)):
         return (yield from _from_its_stance(networks, wish, lead, chance))
     done: list[Stretch] = []
-    pieces = _pieces(networks, wish, chance)
     past, once = wish.past, is_done_once(networks, wish.prompt)
+    unhurried = _with_time_to_spare(networks, wish, chance) if once else None
+    pieces = _pieces(networks, wish, unhurried)
     for number, (frames, rests) in enumerate(pieces):
         last = number == len(pieces) - 1
         piece = replace(wish, frames=frames, past=past, future=wish.future if last else None)
@@ -50,7 +51,11 @@ def act(
             share = (frames or 1) / sum(later or 1 for later, _ in pieces[number:])
             piece = replace(piece, travel=_travel(past, wish.future, share))
         planned = _resting(piece) if rests else piece
-        plans = draw_plans(networks, planned, chance, rough=rests and piece.future is None)
+        plans = (
+            unhurried
+            if unhurried is not None and not rests and piece.travel == wish.travel
+            else draw_plans(networks, planned, chance, rough=rests and piece.future is None)
+        )
         peaks = once and not rests
         takes = TAKES if wish.parts else PEAK_TAKES if peaks else 1
         plans = plans[:TAKES] if piece.future else plans[:1].repeat(takes, 1)
@@ -87,19 +92,27 @@ def even_lengths(frames: int, longest: int) -> list[int]:
     return np.diff(np.linspace(0, frames, -(-frames // longest) + 1).round()).astype(int).tolist()
 
 
-def _pieces(networks: Networks, wish: Wish, chance: np.random.Generator) -> list[tuple[int | None, bool]]:
+def _with_time_to_spare(networks: Networks, wish: Wish, chance: np.random.Generator) -> torch.Tensor | None:
+    """Plans for the action at its own pace, if that leaves time for a rest."""
+    if wish.frames is None or wish.gait is not None:
+        return None
+    plans = draw_plans(networks, replace(wish, frames=None, future=None), chance)
+    natural = int(plan.frames_of(plans[0]))
+    return plans if wish.frames > max(ONCE_SLOWEST * natural, natural + SHORTEST_REST) else None
+
+
+def _pieces(networks: Networks, wish: Wish, unhurried: torch.Tensor | None) -> list[tuple[int | None, bool]]:
     """Each stretch's frames, and whether it only keeps the pose that the action ended in."""
     if wish.frames is None:
         return [(None, False)]
-    if is_done_once(networks, wish.prompt) and wish.gait is None:
-        natural = natural_frames(networks, wish, chance)
-        if wish.frames > max(ONCE_SLOWEST * natural, natural + SHORTEST_REST):
-            return [
-                (natural, False),
-                *((rest, True) for rest in even_lengths(wish.frames - natural, STRETCH_FRAMES)),
-            ]
-        return [(frames, False) for frames in even_lengths(wish.frames, plan.LONGEST_PLAN)]
-    longest = plan.LONGEST_PLAN if is_loose(networks, wish.prompt) else STRETCH_FRAMES
+    if unhurried is not None:
+        natural = int(plan.frames_of(unhurried[0]))
+        return [
+            (natural, False),
+            *((rest, True) for rest in even_lengths(wish.frames - natural, STRETCH_FRAMES)),
+        ]
+    single = is_done_once(networks, wish.prompt) and wish.gait is None
+    longest = plan.LONGEST_PLAN if single or is_loose(networks, wish.prompt) else STRETCH_FRAMES
     return [(frames, False) for frames in even_lengths(wish.frames, longest)]
 
 

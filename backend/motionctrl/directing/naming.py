@@ -17,6 +17,7 @@ from motionctrl.model.plan import plan_of
 
 # Cosines. A wording must be the nearer to the training captions, the less it is like a named action.
 FAMILIAR, VERY_FAMILIAR = 0.5, 0.73
+MISSING_MARGIN = 0.03  # by which it may be nearer to an action that no clip shows
 SUGGESTIONS = 3
 NAMED_FRAMES = 130  # a longer clip is described in stretches
 SCORES_FILE = "action_scores.json"
@@ -53,7 +54,8 @@ def notes_on(networks: Networks, prompts: Iterable[str]) -> tuple[str, ...]:
     for prompt in dict.fromkeys(filter(has_words, map(tidy, prompts))):
         reading = networks.read(prompt)
         known = reading.familiarity
-        if known.wording < (FAMILIAR if known.to_action > LIKE_AN_ACTION else VERY_FAMILIAR):
+        needed = FAMILIAR if known.to_action > LIKE_AN_ACTION else VERY_FAMILIAR
+        if known.wording < max(needed, known.to_missing - MISSING_MARGIN):
             nearest = [
                 f"'{actions()[key].name}'"
                 for key in networks.phrases.nearest_actions(reading.meaning)[:SUGGESTIONS]

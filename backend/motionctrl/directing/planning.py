@@ -20,6 +20,9 @@ FLOW_STEPS = 7
 ROUGH_CANDIDATES, ROUGH_STEPS = 6, 5
 GUIDANCE = 2.5
 PLAIN_IN_BETWEEN = 0.7  # share of the usual noise: with no prompt, a gap gets no flourishes
+CONTEXT_SHARE = 0.45  # at most, of a step's reading
+# Cosines between which it fades in: as the step is less like a named action, and its context more like a known caption.
+VAGUE_STEP, KNOWN_CONTEXT = (0.85, 0.75), (0.68, 0.78)
 BUSY_ARM = 1.3  # its lift, in the plan's units
 HELD_LIFT, HOLDING_SHARE = 0.85, 0.25  # of a plan's greatest lift; of the candidates
 # What a candidate's score loses, beside the matcher's log odds.
@@ -28,7 +31,7 @@ ODD_TURN_COST = 1.5  # a radian
 JUMP_COST = 4.0
 ABRUPT_START_COST = 0.5
 RISING_COST = 6.0
-STAYING_DOWN_COST, ANOTHER_LEVEL = 3.0, 2.0  # for a pelvis that stays so many of the plan's units lower
+STAYING_DOWN_COST, FAR_LOWER = 3.0, 2.0  # for a pelvis that stays so many of the plan's units lower
 PAUSE_COST = 3.0
 STOPPING_COST = 3.0
 STIRRING_COST = 10.0
@@ -50,6 +53,7 @@ class Wish:
     unplanned: tuple[str, ...] = ()  # parts that the language model fills in as it sees fit
     goes_on: bool = False  # the same action fills the next stretch too
     rests: bool = False  # the less it moves, the better
+    context: str = ""  # the prompt with the steps around it
 
 
 def draw_plans(
@@ -61,7 +65,11 @@ def draw_plans(
     if reading and wish.past and wish.past.pelvis[-1, 1] < SEATED and not rough:
         count = SEATED_CANDIDATES
     mirrored = reading is not None and (reading.side == "left" if reading.side else wish.left_handed)
-    prompt = reading.prompt if reading else networks.tensor(np.zeros(networks.planner.settings.condition))
+    prompt = (
+        _in_context(networks, wish)
+        if reading
+        else networks.tensor(np.zeros(networks.planner.settings.condition))
+    )
     wish = _mirrored(wish) if mirrored else wish
     pins = _pins(wish).to(networks.device)
     noise = networks.noise(chance, count, plan.PLAN_WIDTH)
@@ -78,9 +86,24 @@ def draw_plans(
     if wish.past is None and is_done_once(networks, wish.prompt):
         # "Lies down" asks for the going down, not for a body that is there already.
         highest = plan.rows_of(plans)[:, plan.HIGHEST, plan.TRAIT["height"]]
-        scores -= STAYING_DOWN_COST * (highest.max() - highest - ANOTHER_LEVEL).clamp(0, 1)
+        scores -= STAYING_DOWN_COST * (highest.max() - highest - FAR_LOWER).clamp(0, 1)
     plans = plans[scores.argsort(descending=True)]
     return plan.mirror_plans(plans) if mirrored else plans
+
+
+def _in_context(networks: Networks, wish: Wish) -> torch.Tensor:
+    """The prompt's vector. A vague one, such as "shakes it", leans on a context that the model knows as a whole."""
+
+    def faded(cosine: float, span: tuple[float, float]) -> float:
+        return min(max((cosine - span[0]) / (span[1] - span[0]), 0), 1)
+
+    own = networks.read(wish.prompt)
+    if not (wish.context and (vagueness := faded(own.familiarity.to_action, VAGUE_STEP))):
+        return own.prompt
+    around = networks.read(wish.context)
+    share = CONTEXT_SHARE * vagueness * faded(around.familiarity.wording, KNOWN_CONTEXT)
+    mixed = own.prompt.lerp(around.prompt, share)
+    return mixed * (own.prompt.norm() / mixed.norm())
 
 
 def is_done_once(networks: Networks, prompt: str) -> bool:

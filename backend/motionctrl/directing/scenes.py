@@ -45,6 +45,7 @@ from motionctrl.model.networks import Networks
 TYPICAL_SECONDS = 3.5  # of a step, for the progress bar
 FOLLOWS_ON = 0.02  # m that joints may jump between locked steps without a transition
 BRAKING_FRAMES = 32
+CONTEXT_STEPS = 2  # to each side of a step
 SETTLING = 0.6  # s added to a step of free length that must end in a given pose
 
 
@@ -93,8 +94,13 @@ class Scene:
         self.past = concatenate(self.clips[-3:])
 
     def wish_for(self, step: Step) -> tuple[Wish, np.random.Generator]:
+        """For the step that is played next."""
         chance = np.random.default_rng(step.seed)
-        return layered(self.networks, _wish(self.request, step.prompt), chance), chance
+        number = len(self.clips)
+        nearby = self.steps[max(0, number - CONTEXT_STEPS) : number + CONTEXT_STEPS + 1]
+        prompts = [tidy(each.prompt) for each in nearby if has_words(each.prompt)]
+        wish = replace(_wish(self.request, step.prompt), context=", ".join(prompts) if prompts[1:] else "")
+        return layered(self.networks, wish, chance), chance
 
     def _ending(self, following: Step | None) -> Clip | None:
         """What a step must lead into."""

@@ -13,23 +13,25 @@ class LeanLlama:
     def __init__(self, llama: Any, slots: int) -> None:
         """`llama` is a `LlamaModel`, whose layers have no static types."""
 
-        def merged(*layers: nn.Linear) -> torch.Tensor:
-            return torch.cat([layer.weight.detach() for layer in layers]).T.contiguous()
+        def gain_of(norm: nn.RMSNorm) -> torch.Tensor:
+            return norm.weight.detach() * len(norm.weight) ** 0.5
 
-        self.norm = llama.norm
+        def merged(*layers: nn.Linear, after: nn.RMSNorm | None = None) -> torch.Tensor:
+            weight = torch.cat([layer.weight.detach() for layer in layers])
+            return (weight * gain_of(after) if after else weight).T.contiguous()
+
+        self.gain = gain_of(llama.norm)
         self.layers = [
             (
-                layer.input_layernorm,
-                merged(layer.self_attn.q_proj, layer.self_attn.k_proj, layer.self_attn.v_proj),
+                merged(*(getattr(layer.self_attn, f"{x}_proj") for x in "qkv"), after=layer.input_layernorm),
                 merged(layer.self_attn.o_proj),
-                layer.post_attention_layernorm,
-                merged(layer.mlp.gate_proj, layer.mlp.up_proj),
+                merged(layer.mlp.gate_proj, layer.mlp.up_proj, after=layer.post_attention_layernorm),
                 merged(layer.mlp.down_proj),
             )
             for layer in llama.layers
         ]
         slot = torch.arange(slots, device=llama.device)
-        (cos,), (sin,) = llama.rotary_emb(self.norm.weight, slot[None])
+        (cos,), (sin,) = llama.rotary_emb(self.gain, slot[None])
         sin = torch.cat([-sin.chunk(2, -1)[0], sin.chunk(2, -1)[1]], dim=-1)
         # For each slot: what turns its queries and keys, and leaves its values; and which slots it sees.
         self.cos = torch.stack([cos, cos, torch.ones_like(cos)], dim=1)[:, :, None]
@@ -44,14 +46,17 @@ class LeanLlama:
         cos, sin, mask = self.cos[positions], self.sin[positions], self.masks[positions[:, None]]
         slots = positions[:, None, None, :, None].expand(-1, 2, heads, -1, width)
         state = embeddings.flatten(0, 1).to(cos)
-        for (norm, project, mix, second_norm, expand, shrink), kept in zip(
-            self.layers, memory.unbind(1), strict=True
-        ):
-            fresh = (norm.forward(state) @ project).view(rows, new, 3, heads, width)
+        for (project, mix, expand, shrink), kept in zip(self.layers, memory.unbind(1), strict=True):
+            fresh = (_unit(state) @ project).view(rows, new, 3, heads, width)
             fresh = torch.addcmul(fresh * cos, fresh.roll(width // 2, -1), sin).movedim(1, 3)
             keys, values = kept.scatter_(3, slots, fresh[:, 1:]).unbind(1)
             seen = functional.scaled_dot_product_attention(fresh[:, 0], keys, values, mask)
             state = torch.addmm(state, seen.transpose(1, 2).reshape_as(state), mix)
-            gate, signal = (second_norm.forward(state) @ expand).chunk(2, -1)
+            gate, signal = (_unit(state) @ expand).chunk(2, -1)
             state = torch.addmm(state, functional.silu(gate) * signal, shrink)
-        return self.norm(state[new - 1 :: new]).float()
+        return (_unit(state[new - 1 :: new]) * self.gain).float()
+
+
+def _unit(state: torch.Tensor) -> torch.Tensor:
+    """An RMS norm without its gain, which the next weights hold. `rms_norm` takes ten times as long on a CPU."""
+    return state / torch.linalg.vector_norm(state, dim=-1, keepdim=True)

@@ -18,6 +18,7 @@ class PhraseSettings:
     actions: list[str]  # the catalogue's keys
     centres: int
     words: list[str]  # of the captions, the commonest first
+    missing: int  # wordings of actions that no clip shows
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Familiarity:
     wording: float  # cosine of the sentence vector to the nearest captions of any kind
     action: str  # the catalogue's nearest action, by the planner's own reading
     to_action: float  # the cosine to that
+    to_missing: float  # as `wording`, to the actions that no clip shows
 
 
 class Phrases(StoredModel):
@@ -33,16 +35,19 @@ class Phrases(StoredModel):
     eight_bit = ("",)
     centres: torch.Tensor
     meanings: torch.Tensor
+    missing: torch.Tensor
 
     def __init__(self, settings: PhraseSettings) -> None:
         super().__init__(settings)
         self.register_buffer("centres", torch.zeros(settings.centres, TEXT_WIDTH))
         self.register_buffer("meanings", torch.zeros(len(settings.actions), MEANING_WIDTH))
+        self.register_buffer("missing", torch.zeros(settings.missing, TEXT_WIDTH))
 
     def familiarity(self, sentence: torch.Tensor, meaning: torch.Tensor) -> Familiarity:
-        wording = (self.centres @ normalize(sentence, dim=-1)).max().item()
+        unit = normalize(sentence, dim=-1)
+        wording, to_missing = ((vectors @ unit).max().item() for vectors in (self.centres, self.missing))
         best = (self.meanings @ meaning).max(0)
-        return Familiarity(wording, self.settings.actions[int(best.indices)], best.values.item())
+        return Familiarity(wording, self.settings.actions[int(best.indices)], best.values.item(), to_missing)
 
     def nearest_actions(self, meaning: torch.Tensor) -> list[str]:
         order = (self.meanings @ meaning).argsort(descending=True)

@@ -106,8 +106,9 @@ class Tokenizer(StoredModel):
     def quantize(self, latents: torch.Tensor) -> torch.Tensor:
         """(..., latent) to (..., layers) codes, each layer taking what the earlier ones left."""
         residual, codes = latents.flatten(0, -2), []
-        for codebook in self.codebooks:
-            nearest = torch.addmm(codebook.square().sum(-1) / -2, residual, codebook.T).max(-1).indices
+        sizes = torch.linalg.vector_norm(self.codebooks, dim=-1).square()
+        for codebook, size in zip(self.codebooks, sizes, strict=True):
+            nearest = torch.addmm(size, residual, codebook.T, alpha=-2).min(-1).indices
             residual = residual - codebook[nearest]
             codes.append(nearest)
         return torch.stack(codes, dim=-1).unflatten(0, latents.shape[:-1])

@@ -5,12 +5,12 @@ from collections import Counter
 import torch
 from torch.nn.functional import normalize
 
-from motionctrl.data.actions import actions
+from motionctrl.data.actions import actions, missing_wordings
 from motionctrl.data.packing import TrainingSet
 from motionctrl.model.phrases import Phrases, PhraseSettings
 from motionctrl.model.planner import Planner
 from motionctrl.model.sides import right_first
-from motionctrl.model.text import TextEncoder
+from motionctrl.model.text import TextEncoder, sentence_vectors
 from motionctrl.model.typos import WORD
 
 CENTRES = 2100
@@ -28,9 +28,11 @@ def index_phrases(data: TrainingSet, planner: Planner) -> Phrases:
         torch.stack([meanings_of(actions()[key].wordings(WORDINGS)).mean(0) for key in keys])
     )
     centres = _centres(normalize(data.sentences.float()))
-    phrases = Phrases(PhraseSettings(keys, len(centres), _known_words()))
+    missing = normalize(sentence_vectors(*encoder(missing_wordings())))
+    phrases = Phrases(PhraseSettings(keys, len(centres), _known_words(), len(missing)))
     phrases.centres.copy_(centres)
     phrases.meanings.copy_(meanings)
+    phrases.missing.copy_(missing)
     return phrases
 
 

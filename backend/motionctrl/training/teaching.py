@@ -159,6 +159,5 @@ def _with_phrases(phrases: Phrases, new: TrainingSet, captions: list[str]) -> Ph
     centres = torch.cat([phrases.centres, normalize(new.sentences[new.text_ranges[:, 0].unique()].float())])
     words = dict.fromkeys([*phrases.settings.words, *WORD.findall(" ".join(captions).lower())])
     grown = Phrases(replace(phrases.settings, centres=len(centres), words=list(words)))
-    grown.centres.copy_(centres)
-    grown.meanings.copy_(phrases.meanings)
+    grown.load_state_dict(phrases.state_dict() | {"centres": centres})
     return grown

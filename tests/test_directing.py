@@ -118,6 +118,15 @@ def test_a_seated_character_waves_without_standing_up(engine, seed):
     assert waving.height("pelvis").max() < 0.75 and waving.hand("right")[:, 1].max() > 0
 
 
+@pytest.mark.parametrize("posture", ["takes a seat", "sits cross-legged", "kneels", "crouches", "lies down"])
+def test_the_arms_gesture_from_where_the_body_is(engine, posture):
+    past = engine.generate(posture, seed=1)
+    for seed, gesture in enumerate(("claps", "raises both arms", "puts the hands on the hips")):
+        clip = engine.generate(gesture, past=past, seed=seed)
+        wrist = clip.positions[:, JOINT["right_wrist"]] - clip.pelvis
+        assert np.ptp(clip.pelvis[:, 1]) < 0.15 and np.ptp(wrist, axis=0).max() > 0.1, gesture
+
+
 def test_most_other_gestures_are_made_sitting_too(engine):
     rises = []
     for posture in ("takes a seat", "sits on the floor"):

@@ -16,6 +16,7 @@ from motionctrl import (
     Split,
 )
 from motionctrl.data.actions import actions
+from motionctrl.directing.naming import notes_on
 from motionctrl.evaluation import checks, quality
 from motionctrl.evaluation.geometry import Geometry
 from motionctrl.model.sides import first_side, swap_sides
@@ -161,7 +162,7 @@ def test_unknown_prompts_are_owned_up_to(engine):
 def test_a_missing_action_is_owned_up_to_though_its_words_are_familiar(engine):
     for prompt in ("he sheathes his sword", "doing some sit-ups", "she does a wall run", "front flip"):
         assert engine.run(Split(prompt)).notes, prompt
-    assert not any(engine.run(Split(action.name)).notes for action in actions().values())
+    assert not notes_on(engine.networks, [action.name for action in actions().values()])
 
 
 def test_reconstruction_is_close(engine, walk):

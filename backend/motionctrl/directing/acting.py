@@ -13,7 +13,7 @@ from motionctrl.core.seams import held
 from motionctrl.directing.performing import LEAD_FRAMES, Stretch, joined, perform
 from motionctrl.directing.planning import Wish, draw_plans, is_done_once, is_loose, with_parts
 from motionctrl.directing.progress import finish
-from motionctrl.directing.stances import frames_to_get_set
+from motionctrl.directing.stances import frames_to_get_set, from_where_it_sits
 from motionctrl.model import plan
 from motionctrl.model.networks import Networks
 
@@ -37,6 +37,7 @@ def act(
 ) -> Generator[Clip, None, Stretch]:
     """Yield rough frames, and return the action. If `anchored`, it ends where `wish.future` stands."""
     is_free = steering is None and not (anchored and wish.future)
+    wish = from_where_it_sits(networks, wish, chance) if is_free else wish
     if wish.past is not None and is_free and (lead := frames_to_get_set(networks, wish, chance)):
         return (yield from _from_its_stance(networks, wish, lead, chance))
     done: list[Stretch] = []
@@ -113,7 +114,7 @@ def _pieces(networks: Networks, wish: Wish, unhurried: torch.Tensor | None) -> l
         ]
     single = is_done_once(networks, wish.prompt) and wish.gait is None
     longest = plan.LONGEST_PLAN if single or is_loose(networks, wish.prompt) else STRETCH_FRAMES
-    return [(frames, False) for frames in even_lengths(wish.frames, longest)]
+    return [(frames, wish.rests) for frames in even_lengths(wish.frames, longest)]
 
 
 def _resting(piece: Wish) -> Wish:

@@ -5,9 +5,8 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from motionctrl.core.parts import ARMS
 from motionctrl.core.requests import has_words
-from motionctrl.directing.planning import BUSY_ARM, Wish, draw_plans
+from motionctrl.directing.planning import Wish, busy_arms, draw_plans
 from motionctrl.directing.script import halves_of, is_trained_pair
 from motionctrl.model import plan
 from motionctrl.model.networks import Networks
@@ -34,8 +33,7 @@ def layered(networks: Networks, wish: Wish, chance: np.random.Generator) -> Wish
     if abs(legwork[0] - legwork[1]) < LEG_MARGIN:
         return wish
     body, gesture = (0, 1) if legwork[0] > legwork[1] else (1, 0)
-    lifts = plan.arm_lifts(rows[gesture][: plan.KNOTS]).amax(0)
-    parts = tuple(arm for arm, lift in zip(ARMS, lifts, strict=True) if lift > max(BUSY_ARM, lifts.max() / 3))
+    parts = busy_arms(rows[gesture])
     if not parts or _ends_crouched(rows[body]):
         parts += ("torso",)
     return replace(wish, prompt=halves[body], parts={parts: halves[gesture]})

@@ -129,6 +129,12 @@ def with_parts(
     return plans
 
 
+def busy_arms(rows: torch.Tensor) -> tuple[str, ...]:
+    """Those that a plan's (10, 47) rows lift."""
+    lifts = plan.arm_lifts(rows[: plan.KNOTS]).amax(0)
+    return tuple(arm for arm, lift in zip(ARMS, lifts, strict=True) if lift > max(BUSY_ARM, lifts.max() / 3))
+
+
 def _kept_up(candidates: torch.Tensor, opens: bool) -> torch.Tensor:
     """The best plan; or, if many take up a pose of the arms, that pose throughout, after a quick rise if it `opens`."""
     knots = plan.rows_of(candidates)[:, : plan.KNOTS]

@@ -1,11 +1,13 @@
 """What must come between two actions, judged by how the second opens when it is planned alone."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 
 from motionctrl.core.clip import Clip
 from motionctrl.core.requests import has_words
-from motionctrl.directing.planning import Wish, draw_plans, is_done_once, state_at
+from motionctrl.directing.planning import SEATED, Wish, busy_arms, draw_plans, is_done_once, state_at
 from motionctrl.model import plan
 from motionctrl.model.networks import Networks
 
@@ -13,7 +15,7 @@ STANCE_FRAMES = 14
 LEVEL_FRAMES = (16, 36)  # to change level: at least, and more for each metre
 AT_REST, RUNNING = 0.4, 2.0  # m/s
 SAME_LEVEL, ANOTHER_LEVEL, ON_THE_FLOOR = 0.19, 0.27, 0.33  # m, of the pelvis
-ANOTHER_STANCE, BUSY_LEG = 0.7, 2.0  # in the plan's units
+ANOTHER_STANCE, QUIET_LEG, BUSY_LEG = 0.7, 0.9, 2.0  # in the plan's units
 HEIGHT = plan.TRAIT["height"]
 
 
@@ -28,6 +30,21 @@ def frames_to_get_set(networks: Networks, wish: Wish, chance: np.random.Generato
         least, per_metre = LEVEL_FRAMES
         return round(min(least + per_metre * climb, (wish.frames or np.inf) / 2))
     return STANCE_FRAMES * _needs_a_stance(state, rows[:, 0], is_done_once(networks, wish.prompt))
+
+
+def from_where_it_sits(networks: Networks, wish: Wish, chance: np.random.Generator) -> Wish:
+    """A gesture is known mostly from standing, and would lift a body that is down. So only the arms make it."""
+    if wish.past is None or wish.past.pelvis[-1, 1] > SEATED or not has_words(wish.prompt):
+        return wish
+    if wish.parts or wish.gait or wish.future or _speed(state_at(wish.past, at_end=True)) > AT_REST:
+        return wish
+    plans = draw_plans(networks, Wish(wish.prompt, left_handed=wish.left_handed), chance, rough=True).cpu()
+    rows, arms = plan.rows_of(plans), busy_arms(plan.rows_of(plans[0]))
+    stands = rows[:, plan.LOWEST, HEIGHT].median() * plan.HEIGHT_UNIT > SEATED
+    if not (arms and stands and rows[:, plan.HIGHEST, plan.ANKLE_SPEEDS].amax(1).median() < QUIET_LEG):
+        return wish
+    frames = wish.frames or int(plan.frames_of(plans[0]))
+    return replace(wish, prompt="", parts={arms: wish.prompt}, frames=frames, rests=True)
 
 
 def must_brake(networks: Networks, clip: Clip, following: str, chance: np.random.Generator) -> bool:

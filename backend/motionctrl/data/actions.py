@@ -44,6 +44,11 @@ class Action:
         is_pair = any("while" in line for line in self.say)
         return _CARRIERS.get(self.key.partition("_")[0], ()) if is_pair else ()
 
+    @property
+    def loose(self) -> list[str]:
+        """The patterns that say it in other words."""
+        return [*self.also, *table("catalogue/roundabout").get(self.key, ())]
+
     def wording(self, pattern: str, chance: random.Random) -> str:
         return dress(choose(pattern, chance), self.neutral, chance)
 
@@ -53,7 +58,7 @@ class Action:
         if pace:
             drawn = (self.wording(paced(chance.choice(self.say), pace, chance), chance) for _ in range(count))
             return list(dict.fromkeys(drawn))
-        in_turn = (self.say, self.also or self.say, self.also or self.say)
+        in_turn = (self.say, loose := self.loose or self.say, loose)
         patterns = (chance.choice(lines) for _ in range(count // 2 + 1) for lines in in_turn)
         drawn = (self.wording(pattern, chance) for pattern in patterns)
         return list(dict.fromkeys([self.name, conjugate(self.say[0], "base"), *drawn]))[:count]
@@ -66,11 +71,8 @@ def sightings(key: str, take: str, mirrored: bool) -> list[list[float]]:
 
 @cache
 def actions() -> dict[str, Action]:
-    more = table("catalogue/roundabout")
     return {
-        key: Action(
-            key, family, **{"rule": key, **entry, "also": [*entry.get("also", ()), *more.get(key, ())]}
-        )
+        key: Action(key, family, **{"rule": key, **entry})
         for family in FAMILIES
         for key, entry in table(f"catalogue/{family}").items()
     }

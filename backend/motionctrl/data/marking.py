@@ -99,9 +99,9 @@ class Marking:
 
     def _wording(self, action: Action, form: str) -> str:
         if form == "one":
-            return action.wording(self.chance.choice([*action.say, *action.also]), self.chance)
+            return action.wording(self.chance.choice([*action.say, *action.loose]), self.chance)
         phrase = choose(
-            self.chance.choice(self.chance.choice([action.say, action.also or action.say])), self.chance
+            self.chance.choice(self.chance.choice([action.say, action.loose or action.say])), self.chance
         )
         if form == "label":
             return conjugate(phrase, "base") if len(phrase.split()) <= 3 else ""

@@ -108,6 +108,13 @@ def test_bad_input_gets_one_line_and_writes_nothing(folder, capsys, arguments, c
     assert [file.read_bytes() for file in folder.iterdir()] == [before]
 
 
+def test_the_program_ends_quietly_with_its_output_and_status(folder):
+    command = [sys.executable, "-m", "motionctrl", "generate", "waves", "-o", "wave.npz"]
+    made, refused = (subprocess.run(command, capture_output=True, text=True) for _ in range(2))
+    assert (made.returncode, made.stderr) == (0, "") and "wave.npz" in made.stdout
+    assert refused.returncode == 1 and "wave.npz" in refused.stderr
+
+
 def test_a_built_wheel_generates_outside_the_checkout(folder, request):
     root, source = request.config.rootpath, folder / "source"
     for name in ("backend", "rigs"):

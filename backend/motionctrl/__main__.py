@@ -1,7 +1,5 @@
 """`python -m motionctrl`."""
 
-import sys
+from motionctrl.cli import program
 
-from motionctrl.cli import main
-
-sys.exit(main())
+program()

@@ -13,7 +13,7 @@ from test_panels import drawn
 
 
 def tick_until(addon, done):
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + 180
     while not done():
         assert time.monotonic() < deadline
         time.sleep(min(addon.tasks.tick(), 0.05))

@@ -1,6 +1,8 @@
 """The `motionctrl` command."""
 
 import argparse
+import atexit
+import os
 import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
@@ -17,6 +19,20 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {message[:300]} (see --help)\n")
+
+
+def program() -> NoReturn:
+    """`main`, as a process that ends without unloading its modules: that is slow, and Triton then reports leaks."""
+    statuses: list[int] = []
+
+    @atexit.register  # before the libraries' own, so that it runs last
+    def leave() -> None:
+        if statuses:
+            sys.stdout.flush()
+            os._exit(statuses[0])
+
+    statuses.append(main())
+    sys.exit(statuses[0])
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

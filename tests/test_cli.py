@@ -115,6 +115,15 @@ def test_the_program_ends_quietly_with_its_output_and_status(folder):
     assert refused.returncode == 1 and "wave.npz" in refused.stderr
 
 
+def test_commands_compute_on_one_thread(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS")
+    script = (
+        "import threadpoolctl, torch; from motionctrl.cli import main; main(['describe', 'walk.npz']);"
+        "print({torch.get_num_threads(), *(pool['num_threads'] for pool in threadpoolctl.threadpool_info())})"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()[-1] == "{1}"
+
+
 def test_a_built_wheel_generates_outside_the_checkout(folder, request):
     root, source = request.config.rootpath, folder / "source"
     for name in ("backend", "rigs"):

@@ -93,10 +93,12 @@ def load_engine(options: argparse.Namespace) -> MotionCtrl:
     gc.disable()  # collecting while torch is imported costs half a second
     try:
         import torch
+        from threadpoolctl import threadpool_limits
 
         from motionctrl.engine import MotionCtrl
 
         torch.set_num_threads(1)  # the networks are too small to gain from more, and Blender needs a core
+        threadpool_limits(1, "blas")  # numpy's threads wait for each other whenever a core is busy
         options.engine = MotionCtrl(options.weights, options.device)
         return options.engine
     finally:

@@ -222,6 +222,21 @@ def test_a_taught_model_is_a_new_folder_that_knows_its_tokenizer(corpus, tmp_pat
         MotionCtrl(folder)
 
 
+def test_a_taught_action_is_no_longer_missing(engine, walk):
+    from motionctrl.data.examples import Example
+    from motionctrl.data.labels import Source
+    from motionctrl.data.packing import pack
+    from motionctrl.training.teaching import _with_phrases
+
+    new = pack([Source("mine", walk)], engine.device, [Example(0, (0, 40), ("salutes",), 1.0)])
+    phrases = _with_phrases(engine.networks.phrases, new.to(engine.device), ["salutes"]).to(engine.device)
+    salute, vault = (
+        phrases.familiarity(reading.sentence, reading.meaning)
+        for reading in map(engine.networks.read, ("military salute", "parkour vault"))
+    )
+    assert salute.wording > salute.to_missing and vault.wording < vault.to_missing
+
+
 def test_a_vision_language_model_captions_a_video_that_has_no_words(walk, tmp_path, capsys):
     save_clip(walk[30:70], video := tmp_path / "IMG_0042.mp4")
     arguments = ["corpus", "add", str(video), "-o", str(corpus := tmp_path / "corpus")]

@@ -51,7 +51,10 @@ class StoredModel(nn.Module):
             raise MotionCtrlError(f"Cannot load {path}: {error}") from error
         if metadata.get("format_version") != FORMAT_VERSION:
             raise MotionCtrlError(f"{path} is not a MotionCtrl model of format {FORMAT_VERSION}.")
-        return cls.settings_type(**json.loads(metadata["settings"]))
+        try:
+            return cls.settings_type(**json.loads(metadata["settings"]))
+        except (KeyError, TypeError, ValueError) as error:
+            raise MotionCtrlError(f"The settings in {path} are damaged, or of another version.") from error
 
     @classmethod
     def load(cls, folder: Path = SHIPPED_WEIGHTS) -> Self:

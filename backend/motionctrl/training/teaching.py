@@ -35,6 +35,7 @@ PREPARING_SHARE, PLANNER_SHARE = 0.15, 0.45  # of the whole time, usually; and o
 KNOWN_PLANS, NEW_PLANS, KNOWN_ROWS, NEW_ROWS = 128, 32, 4, 3  # batch sizes
 PLANNER_RATE, LANGUAGE_RATE, WARMUP_STEPS = 3e-4, 3e-4, 20
 NEW_WEIGHT, MEMORY_WEIGHT = 0.3, 8.0
+SAME_ACTION = 0.55  # cosine between a taught caption and a missing action's wording
 
 Losses = dict[str, torch.Tensor]
 
@@ -155,9 +156,11 @@ def _language_teaching(weights: Path, known: TrainingSet, new: TrainingSet, run:
 
 
 def _with_phrases(phrases: Phrases, new: TrainingSet, captions: list[str]) -> Phrases:
-    """So that the new captions count as known, and their words as rightly spelt."""
-    centres = torch.cat([phrases.centres, normalize(new.sentences[new.text_ranges[:, 0].unique()].float())])
+    """So that the new captions count as known and no longer missing, and their words as rightly spelt."""
+    taught = normalize(new.sentences[new.text_ranges[:, 0].unique()].float())
+    centres = torch.cat([phrases.centres, taught])
+    missing = phrases.missing * ((phrases.missing @ taught.T).amax(1, keepdim=True) < SAME_ACTION)
     words = dict.fromkeys([*phrases.settings.words, *WORD.findall(" ".join(captions).lower())])
     grown = Phrases(replace(phrases.settings, centres=len(centres), words=list(words)))
-    grown.load_state_dict(phrases.state_dict() | {"centres": centres})
+    grown.load_state_dict(phrases.state_dict() | {"centres": centres, "missing": missing})
     return grown

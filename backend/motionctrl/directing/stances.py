@@ -24,8 +24,7 @@ def frames_to_get_set(networks: Networks, wish: Wish, chance: np.random.Generato
     if not has_words(wish.prompt) or wish.gait or (wish.frames or np.inf) < 3 * STANCE_FRAMES:
         return 0
     state = state_at(wish.past, at_end=True)[: plan.POSE_COUNT]
-    alone = Wish(wish.prompt, left_handed=wish.left_handed)
-    rows = plan.rows_of(draw_plans(networks, alone, chance, rough=True)[:3]).cpu()
+    rows = plan.rows_of(_planned_alone(networks, wish, chance)[:3])
     if climb := _change_of_level(state, rows):
         least, per_metre = LEVEL_FRAMES
         return round(min(least + per_metre * climb, (wish.frames or np.inf) / 2))
@@ -38,10 +37,10 @@ def from_where_it_sits(networks: Networks, wish: Wish, chance: np.random.Generat
         return wish
     if wish.parts or wish.gait or wish.future or _speed(state_at(wish.past, at_end=True)) > AT_REST:
         return wish
-    plans = draw_plans(networks, Wish(wish.prompt, left_handed=wish.left_handed), chance, rough=True).cpu()
+    plans = _planned_alone(networks, wish, chance)
     rows, arms = plan.rows_of(plans), busy_arms(plan.rows_of(plans[0]))
     stands = rows[:, plan.LOWEST, HEIGHT].median() * plan.HEIGHT_UNIT > SEATED
-    if not (arms and stands and rows[:, plan.HIGHEST, plan.ANKLE_SPEEDS].amax(1).median() < QUIET_LEG):
+    if not (arms and stands and _peak_leg_speed(rows) < QUIET_LEG):
         return wish
     frames = wish.frames or int(plan.frames_of(plans[0]))
     return replace(wish, prompt="", parts={arms: wish.prompt}, frames=frames, rests=True)
@@ -55,11 +54,19 @@ def must_brake(networks: Networks, clip: Clip, following: str, chance: np.random
     return bool(_speed(opening) < RUNNING / 2)
 
 
+def _planned_alone(networks: Networks, wish: Wish, chance: np.random.Generator) -> torch.Tensor:
+    return draw_plans(networks, Wish(wish.prompt, left_handed=wish.left_handed), chance, rough=True).cpu()
+
+
+def _peak_leg_speed(rows: torch.Tensor) -> torch.Tensor:
+    return rows[:, plan.HIGHEST, plan.ANKLE_SPEEDS].amax(1).median()
+
+
 def _change_of_level(state: torch.Tensor, rows: torch.Tensor) -> float:
     """Metres down to a crawl, or up from the floor to an action that needs the legs. Rising is its own action."""
     now = float(state[HEIGHT]) * plan.HEIGHT_UNIT
     opening, ending = (rows[:, [0, plan.KNOTS - 1], HEIGHT].median(0).values * plan.HEIGHT_UNIT).tolist()
-    must_rise = now < ON_THE_FLOOR and rows[:, plan.HIGHEST, plan.ANKLE_SPEEDS].amax(1).median() > BUSY_LEG
+    must_rise = now < ON_THE_FLOOR and _peak_leg_speed(rows) > BUSY_LEG
     keeps_its_level = abs(ending - opening) < ANOTHER_LEVEL
     climb = abs(opening - now) if opening < now or must_rise else 0.0
     return climb if keeps_its_level and climb > ANOTHER_LEVEL else 0.0

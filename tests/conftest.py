@@ -63,6 +63,12 @@ def corpus(engine, tmp_path_factory):
     return folder
 
 
+@pytest.fixture
+def counted_steps(monkeypatch):
+    """A training step counts as 0.01 minutes, so that every machine takes as many."""
+    monkeypatch.setattr("motionctrl.training.loop.Stage.step_seconds", 0.6)
+
+
 @pytest.fixture(scope="session")
 def connection(tmp_path_factory):
     """The connection file of a real backend that the tests share."""

@@ -46,7 +46,7 @@ def trained(corpus, tmp_path_factory):
 
 
 @pytest.fixture
-def run(trained, tmp_path):
+def run(trained, tmp_path, counted_steps):
     """A run's folder that holds the shipped weights, and the corpus already packed."""
     shutil.copytree(SHIPPED_WEIGHTS, tmp_path / "run")
     for packed in trained.glob("*.set"):
@@ -74,6 +74,12 @@ def test_a_run_trains_resumes_and_generates(corpus, trained):
 def test_a_run_starts_from_weights_in_its_folder(corpus, run):
     assert main(["train", "tokenizer", "--corpus", str(corpus), "-o", str(run), "--minutes", "0.005"]) == 0
     assert history(run, "tokenizer")[0]["val joint mm"] < 20
+
+
+def test_a_run_whose_time_is_spent_is_left_as_it_is(run):
+    command = ["train", "cutter", "-o", str(run), "--minutes"]
+    assert main([*command, "0.015"]) == 0 and main([*command, "0.001"]) == 0
+    assert [entry["step"] for entry in history(run, "cutter")] == [2]
 
 
 def test_the_cutter_trains_without_a_corpus_and_no_other_stage_does(run, capsys):

@@ -82,7 +82,7 @@ def test_a_long_video_is_performed_and_named_stretch_by_stretch(engine, poses, t
         capture_span(engine, span, vision="sonar")
 
 
-def test_another_language_model_needs_a_projector_of_its_own(corpus, tmp_path, capsys):
+def test_another_language_model_needs_a_projector_of_its_own(corpus, tmp_path, capsys, counted_steps):
     shutil.copytree(SHIPPED_WEIGHTS, folder := tmp_path / "mine")
     language = LanguageModel.load(folder)
     language.past.bias.data += 0.01  # as teaching changes it
@@ -109,6 +109,6 @@ def test_another_language_model_needs_a_projector_of_its_own(corpus, tmp_path, c
     first = Projector.serving(language, folder)
     command[2] = "nowhere"  # the shots are kept, so the corpus is not read again
     (folder / "train.set").unlink()
-    assert main([*command, "--minutes=0.03"]) == 0
+    assert main([*command, "--minutes=0.06"]) == 0
     assert not torch.equal(Projector.serving(language, folder).pooled.weight, first.pooled.weight)
     assert LanguageModel.path_in(folder).read_bytes() == frozen

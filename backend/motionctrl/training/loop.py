@@ -122,7 +122,7 @@ def train(stage: Stage, run: Run) -> None:
     with tqdm(
         desc=stage.model.name,
         total=budget,
-        initial=seconds,
+        initial=min(seconds, budget),
         bar_format="{l_bar}{bar}| {n:.0f}/{total:.0f} s{postfix}",
         mininterval=2,
         disable=not accelerator.is_main_process,

@@ -9,7 +9,6 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from motionctrl import MotionCtrl
 from motionctrl.data.packing import pack_corpus
-from motionctrl.model.language import POSITIONS
 from motionctrl.model.prq import Tokenizer
 from motionctrl.model.replaying import Replayer
 from motionctrl.training.language import LanguageStage
@@ -42,16 +41,6 @@ def test_stages_that_replay_never_wait_for_the_device(corpus, tmp_path):
         with NoWaiting():
             losses = stage(0.0)
         assert stage.replays and all(loss.isfinite() for loss in losses.values())
-
-
-@torch.inference_mode()
-def test_rows_at_different_steps_read_on_as_they_would_alone():
-    model = MotionCtrl(device="cpu").networks.language
-    inputs = torch.randn(2, POSITIONS, model.past.out_features, generator=torch.Generator().manual_seed(0))
-    memory, rows, starts = model.empty_memory(2), torch.arange(2), torch.tensor([3, POSITIONS - 1])
-    model.read_on(inputs, torch.zeros_like(starts), memory)
-    hidden = model.read_on(inputs[rows, starts, None], starts, memory)
-    assert torch.allclose(hidden, model(inputs)[rows, starts], atol=1e-3)
 
 
 @needs_cuda

@@ -133,7 +133,7 @@ def test_words_keep_their_vectors_when_the_catalogue_changes(corpus, run):
     command = ["train", "language", "--corpus", str(corpus), "-o", str(run), "--rows=2"]
     assert main([*command, "--minutes=0.0001"]) == 0
     before, after = (
-        model.embed_words(torch.tensor(model.speller.encode("walks forward")))
+        model.backbone.embed_words(torch.tensor(model.speller.encode("walks forward")))
         for model in (earlier, LanguageModel.load(run))
     )
     assert torch.allclose(before, after, atol=0.02)

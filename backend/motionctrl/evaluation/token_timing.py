@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 
 import torch
 from torch import nn
-from transformers import DynamicCache
 
 from motionctrl.model.decoding import decode_steps
 from motionctrl.model.language import POSITIONS, Brief
@@ -22,7 +21,7 @@ STEPS = POSITIONS - 7  # 5 s
 def decoding_rates(networks: Networks) -> dict[str, float]:
     """Frames a second for one take, on the same backbone. The token way has an untrained head: it is only timed."""
     model, tokenizer, device = networks.language, networks.tokenizer, networks.device
-    layers, width = tokenizer.settings.layers, model.backbone.config.hidden_size
+    layers, width = tokenizer.settings.layers, model.backbone.width
     table = nn.Embedding(tokenizer.settings.codes, width, device=device)
 
     def by_steps() -> Iterator[torch.Tensor]:
@@ -35,9 +34,11 @@ def decoding_rates(networks: Networks) -> dict[str, float]:
         return decode_steps(model, tokenizer, brief, lead, noise, networks.call)
 
     def by_tokens() -> Iterator[torch.Tensor]:
-        cache, token = DynamicCache(), torch.zeros(1, 1, dtype=torch.long, device=device)
-        for _ in range(STEPS * PART_COUNT * layers):
-            token = (model(table(token), cache=cache)[:, -1] @ table.weight.T).softmax(-1).multinomial(1)
+        positions = torch.arange(STEPS * PART_COUNT * layers, device=device)
+        memory, token = model.backbone.empty_memory(1, len(positions)), positions.new_zeros(1, 1)
+        for count, start in enumerate(positions.split(1), 1):
+            hidden = model.backbone.read_on(table(token), start, memory[..., :count, :])
+            token = (hidden @ table.weight.T).softmax(-1).multinomial(1)
             yield token
 
     def rate(decode: Callable[[], Iterator[torch.Tensor]]) -> float:

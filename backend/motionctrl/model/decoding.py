@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import torch
 
+from motionctrl.model.backbone import Backbone
 from motionctrl.model.calling import Caller
 from motionctrl.model.language import POSITIONS, Brief, LanguageModel, naming_steps
 from motionctrl.model.plan import frames_of
@@ -55,7 +56,7 @@ def decode_steps(
     past = vectors(lead).expand(takes, -1, -1)
     inputs = list(embed_past(past[:, :-1]).unbind(1))
     previous = past[:, -1] if len(lead) else noise.new_zeros(takes, size)
-    memory, remembered = model.empty_memory(takes), 0
+    memory, remembered = model.backbone.empty_memory(takes, POSITIONS), 0
     for step in range(steps):
         inputs.append(embed_past(previous, known=bool(step or len(lead))) + asked[:, step])
         if len(inputs) > POSITIONS:
@@ -77,26 +78,26 @@ def _draw(
     model: LanguageModel,
     tokenizer: Tokenizer,
 ) -> tuple[torch.Tensor, torch.Tensor]:
-    drawn = model.head.sample(model.read_on(unread, start, memory), previous, TEMPERATURE * noise)
+    drawn = model.head.sample(model.backbone.read_on(unread, start, memory), previous, TEMPERATURE * noise)
     return tokenizer.quantize(model.to_latents(drawn)), memory
 
 
 def write_name(model: LanguageModel, latents: torch.Tensor, plan: torch.Tensor, call: Caller) -> str:
     """The words that the model writes after reading a clip's (steps, 5, latent) vectors and its plan."""
     seen = model.standardize(latents[naming_steps(frames_of(plan)).clamp(max=len(latents) - 1)])
-    word = torch.full((1, 1), model.speller.start, device=plan.device)
-    unread = torch.cat([model.embed_clip(seen, plan), model.embed_words(word)], dim=1)
-    memory, start, words = model.empty_memory(1), word.new_zeros(1), []
+    backbone, word = model.backbone, torch.full((1, 1), model.speller.start, device=plan.device)
+    unread = torch.cat([model.embed_clip(seen, plan), backbone.embed_words(word)], dim=1)
+    memory, start, words = backbone.empty_memory(1, POSITIONS), word.new_zeros(1), []
     for _ in range(MAX_NAME_WORDS):
-        word, memory = call(_next_word, (unread, start, memory), model)
+        word, memory = call(_next_word, (unread, start, memory), backbone)
         if (number := int(word)) == model.speller.end:
             break
         words.append(number)
-        unread, start = model.embed_words(word).float(), start + unread.shape[1]
+        unread, start = backbone.embed_words(word), start + unread.shape[1]
     return model.speller.decode(words)
 
 
 def _next_word(
-    unread: torch.Tensor, start: torch.Tensor, memory: torch.Tensor, model: LanguageModel
+    unread: torch.Tensor, start: torch.Tensor, memory: torch.Tensor, backbone: Backbone
 ) -> tuple[torch.Tensor, torch.Tensor]:
-    return model.word_logits(model.read_on(unread, start, memory)).argmax(-1, keepdim=True), memory
+    return backbone.word_logits(backbone.read_on(unread, start, memory)).argmax(-1, keepdim=True), memory

@@ -1,4 +1,4 @@
-"""The language model: a `transformers` causal model that reads and writes one time step a position.
+"""The language model: a causal transformer that reads and writes one time step a position.
 
 A step's 20 codes enter as their summed vectors. The motion head draws the next step's vectors, which
 the tokenizer turns into codes; the text head writes words. Anything else that can be embedded, such as
@@ -6,18 +6,15 @@ a picture, can stand in the same sequence.
 """
 
 from dataclasses import dataclass, fields
-from functools import cached_property
 
 import torch
 from torch import nn
-from transformers import Cache, DynamicCache
 
-from motionctrl.model.backbones import pretrained, small_llama
+from motionctrl.model.backbone import Backbone
 from motionctrl.model.device import constant_on
 from motionctrl.model.head import MotionHead
 from motionctrl.model.layers import waves
-from motionctrl.model.lean import LeanLlama
-from motionctrl.model.memory import RowCache
+from motionctrl.model.llama import SmallLlama
 from motionctrl.model.parts import PART_COUNT
 from motionctrl.model.plan import (
     KNOTS,
@@ -77,14 +74,9 @@ class LanguageModel(StoredModel):
 
     def __init__(self, settings: LanguageSettings) -> None:
         super().__init__(settings)
-        self.backbone, self.speller = (
-            pretrained(settings.pretrained, settings.four_bit)
-            if settings.pretrained
-            else small_llama(
-                settings.vocabulary, settings.width, settings.hidden, settings.layers, settings.heads
-            )
-        )
-        size, width = PART_COUNT * settings.latent, self.backbone.config.hidden_size
+        self.backbone = _backbone(settings)
+        self.speller = self.backbone.speller
+        size, width = PART_COUNT * settings.latent, self.backbone.width
         self.past = nn.Linear(size + 2, width)
         self.given = nn.Linear(size + PART_COUNT, width, bias=False)
         self.moment = nn.Linear(len(PLAN_MOMENTS) * TRAIT_COUNT + 4 * WAVES, width, bias=False)
@@ -136,55 +128,13 @@ class LanguageModel(StoredModel):
             brief, owner, naming_steps(frames_of(plans))
         )
 
-    def embed_words(self, words: torch.Tensor) -> torch.Tensor:
-        return self.backbone.get_input_embeddings()(words) * self.speller.gain
 
-    def word_logits(self, hidden: torch.Tensor) -> torch.Tensor:
-        head = self.backbone.get_output_embeddings() or self.backbone.get_input_embeddings()
-        weight = head.get_parameter("weight")
-        return (hidden.to(weight.dtype) @ weight.T).float()
+def _backbone(settings: LanguageSettings) -> Backbone:
+    if settings.pretrained:
+        from motionctrl.model.pretrained import Pretrained
 
-    def forward(
-        self,
-        embeddings: torch.Tensor,
-        mask: torch.Tensor | None = None,
-        cache: Cache | None = None,
-        positions: torch.Tensor | None = None,
-    ) -> torch.Tensor:
-        """`mask` is (rows, positions, seen): which positions each one sees. With none, it is causal."""
-        dtype = self.backbone.get_input_embeddings().get_parameter("weight").dtype
-        output = self.backbone.base_model(
-            inputs_embeds=embeddings.to(dtype),
-            attention_mask=None if mask is None else torch.where(mask[:, None], 0.0, -1e4).to(dtype),
-            position_ids=positions,
-            cache=cache,
-            use_cache=cache is not None,
-        )
-        return output.last_hidden_state.float()
-
-    def read_on(self, embeddings: torch.Tensor, start: torch.Tensor, memory: torch.Tensor) -> torch.Tensor:
-        """The last hidden state, for embeddings that follow the first `start` positions in each row's `memory`."""
-        slots = torch.arange(POSITIONS, device=start.device)
-        positions = start[:, None] + slots[: embeddings.shape[1]]
-        if not self.settings.pretrained:
-            return self._lean(embeddings, positions, memory)
-        return self(embeddings, slots <= positions[..., None], RowCache(memory, positions), positions)[:, -1]
-
-    @cached_property
-    def _lean(self) -> LeanLlama:
-        return LeanLlama(self.backbone, POSITIONS)
-
-    def empty_memory(self, rows: int) -> torch.Tensor:
-        return self._one_position.new_zeros(
-            rows, *self._one_position.shape[1:-2], POSITIONS, self._one_position.shape[-1]
-        )
-
-    @cached_property
-    @torch.no_grad()
-    def _one_position(self) -> torch.Tensor:
-        """The keys and values of one position, for their shape, which each backbone has its own way of giving."""
-        self(self.past.bias[None, None], cache=(cache := DynamicCache()))
-        return torch.stack([torch.stack(layer[:2], 1) for layer in cache], 1)
+        return Pretrained(settings.pretrained, settings.four_bit)
+    return SmallLlama(settings.vocabulary, settings.width, settings.hidden, settings.layers, settings.heads)
 
 
 def naming_steps(frames: torch.Tensor) -> torch.Tensor:

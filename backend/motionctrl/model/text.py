@@ -7,10 +7,9 @@ from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from tokenizers import Tokenizer
 from torch.nn.functional import normalize
 from tqdm import tqdm
-from transformers import BertModel
-from transformers.utils import logging
 
 from motionctrl.core.errors import MotionCtrlError
+from motionctrl.model.bert import Bert
 from motionctrl.model.device import autocast
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -39,21 +38,15 @@ class TextEncoder:
         self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self.tokenizer.enable_truncation(MAX_TOKENS)
         self.tokenizer.enable_padding()
-        logging.disable_progress_bar()
-        self.network = BertModel.from_pretrained(folder).to(device)
-        with torch.device("meta"):
-            self.first_layers = BertModel(self.network.config, add_pooling_layer=False).eval()
-        self.first_layers.embeddings = self.network.embeddings
-        self.first_layers.encoder.layer = self.network.encoder.layer[:SHALLOW_LAYERS]
+        self.network = Bert(folder).to(device)
 
     @torch.no_grad()
     def __call__(self, texts: list[str], shallow: bool = False) -> tuple[torch.Tensor, torch.Tensor]:
         """(texts, tokens, 384) word vectors, and the (texts, tokens) mask of those that are not padding."""
         encoded = self.tokenizer.encode_batch(texts)
         ids = torch.tensor([text.ids for text in encoded], device=self.device)
-        mask = torch.tensor([text.attention_mask for text in encoded], device=self.device)
-        network = self.first_layers if shallow else self.network
-        return network(input_ids=ids, attention_mask=mask).last_hidden_state, mask.bool()
+        mask = torch.tensor([text.attention_mask for text in encoded], device=self.device).bool()
+        return self.network(ids, mask, SHALLOW_LAYERS if shallow else None), mask
 
     def offsets(self, text: str) -> list[tuple[int, int]]:
         """Each token's first and end characters."""

@@ -12,7 +12,7 @@ from tqdm import tqdm
 from motionctrl.data.actions import actions
 from motionctrl.data.packing import TrainingSet
 from motionctrl.model import humo
-from motionctrl.model.backbones import Speller
+from motionctrl.model.backbone import Speller
 from motionctrl.model.head import LEAPS
 from motionctrl.model.language import (
     NAMING_STEPS,
@@ -22,6 +22,7 @@ from motionctrl.model.language import (
     LanguageSettings,
     naming_steps,
 )
+from motionctrl.model.llama import SmallLlama
 from motionctrl.model.parts import PART_COUNT
 from motionctrl.model.prq import STEP_FRAMES, Tokenizer
 from motionctrl.model.sides import swap_sides
@@ -81,12 +82,13 @@ class LanguageStage(Stage):
     def start_from(self, folder: Path) -> None:
         """The catalogue may have gained or lost words since; those that stay keep their vectors."""
         trained, words = LanguageModel.load(folder), self.model.settings.vocabulary
-        if not (trained.settings.pretrained or self.model.settings.pretrained):
-            known = dict(zip(trained.settings.vocabulary, _word_vectors(trained), strict=True))
+        old, new = trained.backbone, self.model.backbone
+        if isinstance(old, SmallLlama) and isinstance(new, SmallLlama):
+            known = dict(zip(trained.settings.vocabulary, old.embed_tokens.weight, strict=True))
             vectors = [
-                known.get(word, fresh) for word, fresh in zip(words, _word_vectors(self.model), strict=True)
+                known.get(word, fresh) for word, fresh in zip(words, new.embed_tokens.weight, strict=True)
             ]
-            trained.backbone.set_input_embeddings(nn.Embedding.from_pretrained(torch.stack(vectors)))
+            old.embed_tokens = nn.Embedding.from_pretrained(torch.stack(vectors))
             trained.settings = replace(trained.settings, vocabulary=words)
         self.check_settings(trained.settings)
         self.model.load_state_dict(trained.state_dict())
@@ -168,7 +170,7 @@ class LanguageStage(Stage):
     ) -> dict[str, torch.Tensor]:
         head = self.model.head
         with self.run.autocast():
-            mean, spread, context = head.expect(self.model(embeddings, mask), previous)
+            mean, spread, context = head.expect(self.model.backbone(embeddings, mask), previous)
             # Given parts are noise to the flow, as they are when it runs.
             noise, filler = torch.randn(2, FLOW_DRAWS, *target.shape, device=target.device)
             standard = torch.where(wanted, ((target - mean) / spread).detach().clamp(-6, 6), filler)
@@ -212,9 +214,12 @@ def naming_loss(
     model: LanguageModel, vectors: torch.Tensor, plans: torch.Tensor, words: torch.Tensor
 ) -> torch.Tensor:
     """Of writing each clip's `words`, which are padded with -1, after reading its steps and its plan."""
-    read = torch.cat([model.embed_clip(vectors, plans), model.embed_words(words[:, :-1].clamp(min=0))], dim=1)
-    hidden = model(read, words.new_ones(1, read.shape[1], read.shape[1], dtype=torch.bool).tril())
-    logits = model.word_logits(hidden[:, NAMING_STEPS:])
+    backbone = model.backbone
+    read = torch.cat(
+        [model.embed_clip(vectors, plans), backbone.embed_words(words[:, :-1].clamp(min=0))], dim=1
+    )
+    hidden = backbone(read, words.new_ones(1, read.shape[1], read.shape[1], dtype=torch.bool).tril())
+    logits = backbone.word_logits(hidden[:, NAMING_STEPS:])
     return functional.cross_entropy(logits.flatten(0, 1), words[:, 1:].flatten(), ignore_index=-1)
 
 
@@ -222,10 +227,6 @@ def _spell(names: list[tuple[str, str]], speller: Speller) -> torch.Tensor:
     """(actions, 2, words): each action's name and its mirror image's, padded with -1."""
     spelt = [torch.tensor(speller.spell(name)) for pair in names for name in pair]
     return pad_sequence(spelt, batch_first=True, padding_value=-1).unflatten(0, (-1, 2))
-
-
-def _word_vectors(model: LanguageModel) -> torch.Tensor:
-    return model.backbone.get_input_embeddings().get_parameter("weight").detach()
 
 
 @torch.no_grad()

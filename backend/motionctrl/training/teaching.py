@@ -149,7 +149,7 @@ def _language_teaching(weights: Path, known: TrainingSet, new: TrainingSet, run:
     )
     stage.start_from(weights)
     model, (sampler, latents, _) = stage.to(run.device).model, stage.sets[1]
-    watched: list[nn.Module] = [model.head.moments, model.head.write, model.backbone.get_submodule("norm")]
+    watched: list[nn.Module] = [model.head.moments, model.head.write, model.backbone]
     fresh = copy.copy(stage)  # the same network, in batches of another size
     fresh.run = replace(run, rows=NEW_ROWS)
     return Teaching(stage, watched, lambda: fresh.motion_losses(sampler, latents), LANGUAGE_RATE)

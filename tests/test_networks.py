@@ -1,14 +1,22 @@
-"""The networks that are written without `transformers` give what it gives."""
+"""The networks give what `transformers` gives, and their graphs what they give."""
 
+import os
+import shutil
 import subprocess
 import sys
 
+import export_graphs
 import pytest
 import torch
+from huggingface_hub.constants import HF_HUB_CACHE
 from transformers import BertModel, LlamaConfig, LlamaModel
 
+from motionctrl import MotionCtrl
+from motionctrl.model.graph import Graph, weights_of
 from motionctrl.model.language import POSITIONS, LanguageModel
 from motionctrl.model.llama import ROTARY_BASE
+from motionctrl.model.planner import Planner, PlannerSettings
+from motionctrl.model.stored import SHIPPED_WEIGHTS
 from motionctrl.model.text import SHALLOW_LAYERS, TextEncoder, encoder_folder
 
 CAUSAL = torch.ones(1, POSITIONS, POSITIONS, dtype=torch.bool).tril()
@@ -58,6 +66,31 @@ def test_the_text_encoder_reads_as_published(shallow, depth):
     assert torch.allclose(words[mask], expected.hidden_states[depth][mask], atol=1e-4)
 
 
-def test_the_shipped_model_runs_without_importing_transformers():
+@pytest.mark.parametrize("rows", [1, 6])
+@torch.no_grad()
+def test_graphs_do_their_networks_arithmetic_with_any_weights(rows):
+    """If this fails, run scripts/export_graphs.py."""
+    torch.manual_seed(rows)
+    for module, method, inputs in export_graphs.examples(rows, new=rows):
+        for weight in weights_of(module).values():
+            if weight.is_floating_point():
+                weight *= 1 + 0.1 * torch.randn_like(weight)
+        graph = Graph(module, method)
+        torch.testing.assert_close(graph(*inputs), getattr(module, method)(*inputs), atol=1e-3, rtol=1e-3)
+
+
+def test_a_network_of_other_sizes_runs_without_a_graph(tmp_path):
+    shutil.copytree(SHIPPED_WEIGHTS, folder := tmp_path / "model")
+    Planner(PlannerSettings(blocks=1)).save(folder)
+    engine = MotionCtrl(folder, "cpu")
+    assert isinstance(engine.networks.language.head.sample, Graph)
+    assert len(engine.generate("walks", seconds=1)) == 20
+
+
+def test_the_shipped_model_imports_no_transformers_and_starts_no_telemetry(tmp_path):
+    """ONNX Runtime's would keep a device's id and its events in the home folder."""
     script = "import sys, motionctrl; motionctrl.MotionCtrl().warm_up(); print('transformers' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
+    own = {"HF_HUB_CACHE": HF_HUB_CACHE, "HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("ORT_")} | own
+    assert subprocess.check_output([sys.executable, "-c", script], env=environment).strip() == b"False"
+    assert not list(tmp_path.rglob("*onnxruntime*"))

@@ -75,8 +75,8 @@ def hinged(clip: Clip) -> Clip:
         swing = rot.between(upper + rot.rotate(bent, lower), wanted)
         # Rolling about the line between its ends puts a bent limb's middle back. A straight one has no need.
         line = rot.normalize(wanted)
-        moved, before = (np.cross(line, point) for point in (rot.rotate(swing, upper), upper))
-        roll = np.arctan2((np.cross(moved, before) * line).sum(-1), (moved * before).sum(-1) + STRAIGHT**2)
+        moved, before = (rot.cross(line, point) for point in (rot.rotate(swing, upper), upper))
+        roll = np.arctan2((rot.cross(moved, before) * line).sum(-1), (moved * before).sum(-1) + STRAIGHT**2)
         swing = rot.multiply(rot.axis_angle_to_quaternion(line * roll[:, None]), swing)
         rotations[:, limb.joints] = _reposed(rotations[:, limb.joints], swing, bent)
     return clip.posed(rotations, clip.pelvis)
@@ -91,14 +91,14 @@ def _reposed(rotations: np.ndarray, swing: np.ndarray, bent: np.ndarray) -> np.n
 
 def _bending_axis(upper: np.ndarray, lower: np.ndarray, hinge: np.ndarray) -> np.ndarray:
     """The one that the limb is already bent about, or its hinge where it is straight."""
-    normal = np.cross(rot.normalize(upper), rot.normalize(lower))
+    normal = rot.cross(rot.normalize(upper), rot.normalize(lower))
     return rot.normalize(normal * np.maximum(np.sign(normal @ hinge), 0)[:, None] + 0.3 * hinge)
 
 
 def _bend(upper: np.ndarray, lower: np.ndarray, axis: np.ndarray, span: np.ndarray) -> np.ndarray:
     """The turn of the middle joint that puts the limb's ends as far apart as `span` is long, on its flexing side."""
     along = (axis @ upper) * (axis * lower).sum(-1)
-    cosine, sine = lower @ upper - along, np.cross(axis, lower) @ upper
+    cosine, sine = lower @ upper - along, rot.cross(axis, lower) @ upper
     needed = ((span * span).sum(-1) - upper @ upper - (lower * lower).sum(-1)) / 2 - along
     angle = np.arctan2(sine, cosine) + np.arccos(np.clip(needed / np.hypot(cosine, sine), -1, 1))
     return rot.axis_angle_to_quaternion(axis * angle[:, None])

@@ -40,13 +40,19 @@ def _product_terms() -> np.ndarray:
     return terms.reshape(16, 4)
 
 
+_CROSS_TERMS = np.cross(np.eye(3)[:, None], np.eye(3)).reshape(9, 3)
 # One matrix product with these is several times quicker than writing the terms out.
 _MATRIX_TERMS, _PRODUCT_TERMS = _matrix_terms(), _product_terms()
 
 
 def _bilinear(first: np.ndarray, second: np.ndarray, terms: np.ndarray) -> np.ndarray:
     products = np.einsum("...a,...b->...ab", first, second)
-    return (products.reshape(-1, 16) @ terms).reshape(*products.shape[:-2], terms.shape[1])
+    return (products.reshape(-1, len(terms)) @ terms).reshape(*products.shape[:-2], terms.shape[1])
+
+
+def cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """As `np.cross`, which takes several times as long on a clip's few vectors."""
+    return _bilinear(first, second, _CROSS_TERMS)
 
 
 def quaternion_to_matrix(quaternions: np.ndarray) -> np.ndarray:
@@ -82,8 +88,8 @@ def invert(quaternions: np.ndarray) -> np.ndarray:
 
 
 def rotate(quaternions: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    twice = 2 * np.cross(quaternions[..., 1:], vectors)
-    return vectors + quaternions[..., :1] * twice + np.cross(quaternions[..., 1:], twice)
+    twice = 2 * cross(quaternions[..., 1:], vectors)
+    return vectors + quaternions[..., :1] * twice + cross(quaternions[..., 1:], twice)
 
 
 def about_y(radians: np.ndarray | float) -> np.ndarray:
@@ -94,15 +100,15 @@ def about_y(radians: np.ndarray | float) -> np.ndarray:
 def frame_of(along: np.ndarray, across: np.ndarray) -> np.ndarray:
     """Rotation matrices whose first column is `along`, and whose second leans towards `across`."""
     along = normalize(along)
-    normal = normalize(np.cross(along, across))
-    return np.stack([along, np.cross(normal, along), normal], axis=-1)
+    normal = normalize(cross(along, across))
+    return np.stack([along, cross(normal, along), normal], axis=-1)
 
 
 def between(start: np.ndarray, end: np.ndarray) -> np.ndarray:
     """The shortest rotations that take directions `start` to directions `end`."""
     start, end = normalize(start), normalize(end)
     cosine = (start * end).sum(axis=-1, keepdims=True)
-    return normalize(np.concatenate([1 + cosine + TINY, np.cross(start, end)], axis=-1))
+    return normalize(np.concatenate([1 + cosine + TINY, cross(start, end)], axis=-1))
 
 
 def angle_between(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -47,13 +47,6 @@ class Backbone(nn.Module):
         raise NotImplementedError
 
 
-def following(start: torch.Tensor, count: int, slots: int) -> tuple[torch.Tensor, torch.Tensor]:
-    """The (rows, count) positions from each row's `start`, and the (rows, count, slots) that they see."""
-    slot = torch.arange(slots, device=start.device)
-    positions = start[:, None] + slot[:count]
-    return positions, slot <= positions[..., None]
-
-
 def attention_bias(mask: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
     """What a mask adds to every head's scores."""
     return torch.where(mask[:, None], 0.0, -1e4).to(dtype)

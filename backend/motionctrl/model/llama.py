@@ -8,7 +8,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from motionctrl.model.backbone import Backbone, Speller, attention_bias, following
+from motionctrl.model.backbone import Backbone, Speller, attention_bias
 
 ROTARY_BASE = 200.0
 MOST_SLOTS = 512
@@ -37,9 +37,8 @@ class Layer(nn.Module):
         self.input_layernorm, self.post_attention_layernorm = nn.RMSNorm(width), nn.RMSNorm(width)
 
     def matrices(self) -> Matrices:
-        query, key, value, mix, gate, signal, shrink = (
-            layer.get_parameter("weight") for layer in (*self.self_attn.values(), *self.mlp.values())
-        )
+        query, key, value, mix = self.self_attn.parameters()
+        gate, signal, shrink = self.mlp.parameters()
         project = torch.cat([query, key, value]) * _gain(self.input_layernorm)
         expand = torch.cat([gate, signal]) * _gain(self.post_attention_layernorm)
         return Matrices(*(matrix.T.contiguous() for matrix in (project, mix, expand, shrink)))
@@ -68,11 +67,24 @@ class SmallLlama(Backbone):
 
     def forward(self, embeddings: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
         positions = torch.arange(embeddings.shape[1], device=embeddings.device)[None]
-        return self._hidden(embeddings, positions, mask, self._matrices())
+        return self._hidden(embeddings, positions, mask, self._matrices())[0]
 
     def read_on(self, embeddings: torch.Tensor, start: torch.Tensor, memory: torch.Tensor) -> torch.Tensor:
-        positions, mask = following(start, embeddings.shape[1], memory.shape[-2])
-        return self._hidden(embeddings, positions, mask, self._settled_matrices, memory)[:, -1]
+        hidden, fresh, positions = self.recall(embeddings, start, memory)
+        memory.scatter_(-2, positions[:, None, None, None, :, None].expand_as(fresh), fresh)
+        return hidden
+
+    def recall(
+        self, embeddings: torch.Tensor, start: torch.Tensor, memory: torch.Tensor
+    ) -> tuple[torch.Tensor, ...]:
+        """`read_on`, as a graph can do it: the new keys and values, and their positions, are returned instead."""
+        positions = start[:, None] + torch.arange(embeddings.shape[1], device=start.device)
+        slots = torch.arange(memory.shape[-2], device=start.device)
+        filled = slots.where(slots < start[:, None], MOST_SLOTS)  # the others lie past every position
+        mask = torch.cat([filled, positions], dim=1)[:, None] <= positions[..., None]
+        layers = self._matrices() if torch.compiler.is_exporting() else self._settled_matrices
+        hidden, fresh = self._hidden(embeddings, positions, mask, layers, memory)
+        return hidden[:, -1], torch.stack(fresh, dim=1), positions
 
     def empty_memory(self, rows: int, slots: int) -> torch.Tensor:
         shape = rows, len(self.layers), 2, self.heads, slots, self.width // self.heads
@@ -100,20 +112,21 @@ class SmallLlama(Backbone):
         mask: torch.Tensor,
         layers: list[Matrices],
         memory: torch.Tensor | None = None,
-    ) -> torch.Tensor:
+    ) -> tuple[torch.Tensor, list[torch.Tensor]]:
+        """Every hidden state, and each layer's new keys and values."""
         state, width = embeddings.to(self.norm.weight), self.width // self.heads
         cos, sin = self.turns[positions].to(state).unbind(2)
-        bias = attention_bias(mask, state.dtype)
-        slots = positions[:, None, None, :, None].expand(-1, 2, self.heads, -1, width)
+        bias, fresh = attention_bias(mask, state.dtype), []
         for number, (project, mix, expand, shrink) in enumerate(layers):
-            fresh = (_unit(state) @ project).unflatten(-1, (3, self.heads, width))
-            fresh = torch.addcmul(fresh * cos, fresh.roll(width // 2, -1), sin).movedim(1, 3)
-            known = fresh[:, 1:] if memory is None else memory[:, number].scatter_(3, slots, fresh[:, 1:])
-            seen = functional.scaled_dot_product_attention(fresh[:, 0], known[:, 0], known[:, 1], bias)
+            heads = (_unit(state) @ project).unflatten(-1, (3, self.heads, width))
+            heads = torch.addcmul(heads * cos, heads.roll(width // 2, -1), sin).movedim(1, 3)
+            fresh.append(heads[:, 1:])
+            known = fresh[-1] if memory is None else torch.cat([memory[:, number], fresh[-1]], dim=-2)
+            seen = functional.scaled_dot_product_attention(heads[:, 0], known[:, 0], known[:, 1], bias)
             state = state + seen.transpose(1, 2).flatten(2) @ mix
             gate, signal = (_unit(state) @ expand).chunk(2, -1)
             state = state + (functional.silu(gate) * signal) @ shrink
-        return (_unit(state) * _gain(self.norm)).float()
+        return (_unit(state) * _gain(self.norm)).float(), fresh
 
 
 def _linears(shapes: dict[str, tuple[int, int]]) -> nn.ModuleDict:

@@ -12,6 +12,7 @@ from motionctrl.model import humo
 from motionctrl.model.calling import Caller
 from motionctrl.model.cutter import Cutter, Phrase
 from motionctrl.model.device import has_fast_bfloat16
+from motionctrl.model.graph import Graph
 from motionctrl.model.language import LanguageModel
 from motionctrl.model.phrases import Familiarity, Phrases
 from motionctrl.model.planner import Planner
@@ -45,18 +46,28 @@ class Networks:
         for network in (self.tokenizer, self.planner, self.language, self.cutter):
             network.requires_grad_(False)
         self.call = Caller(device)
-        for layer in (*self.language.head.modules(), *self.planner.modules()):
-            if type(layer) is torch.nn.Linear and device.type == "cpu":
-                layer.weight.data = layer.weight.data.T.contiguous().T  # it multiplies a few rows faster so
         if device.type == "cuda" and has_fast_bfloat16(device):
             for parameter in self.language.backbone.parameters():
                 if parameter.dtype == torch.float32:
                     parameter.data = parameter.data.bfloat16()
         self.text = TextEncoder(device)
+        if device.type == "cpu":
+            self._run_as_graphs()
         self.read = lru_cache(maxsize=1024)(self._read)
         self.cut = lru_cache(maxsize=1024)(self._cut)
         self._known_words = {word: rank for rank, word in enumerate(self.phrases.settings.words)}
         self._english = self.text.tokenizer.get_vocab()
+
+    def _run_as_graphs(self) -> None:
+        """A graph fits only a network of the shipped sizes."""
+        for network, module, method in (
+            (self.tokenizer, self.tokenizer, "nearest_codes"),
+            (self.planner, self.planner, "forward"),
+            (self.language, self.language.backbone, "recall"),
+            (self.language, self.language.head, "sample"),
+        ):
+            if network.has_shipped_sizes():
+                setattr(module, method, Graph(module, method))
 
     def _cut(self, passage: str) -> list[Phrase]:
         """What lies past the encoder's reach belongs to the last phrase."""

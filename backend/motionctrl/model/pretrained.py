@@ -9,7 +9,7 @@ from torch import nn
 from transformers import AutoModelForCausalLM, AutoTokenizer, BitsAndBytesConfig, Cache, DynamicCache
 
 from motionctrl.core.errors import MotionCtrlError
-from motionctrl.model.backbone import Backbone, Speller, attention_bias, following
+from motionctrl.model.backbone import Backbone, Speller, attention_bias
 from motionctrl.model.device import has_fast_bfloat16, pick_device
 
 LORA_RANK = 16
@@ -55,8 +55,9 @@ class Pretrained(Backbone):
         return output.last_hidden_state.float()
 
     def read_on(self, embeddings: torch.Tensor, start: torch.Tensor, memory: torch.Tensor) -> torch.Tensor:
-        positions, mask = following(start, embeddings.shape[1], memory.shape[-2])
-        return self(embeddings, mask, RowCache(memory, positions), positions)[:, -1]
+        slots = torch.arange(memory.shape[-2], device=start.device)
+        positions = start[:, None] + slots[: embeddings.shape[1]]
+        return self(embeddings, slots <= positions[..., None], RowCache(memory, positions), positions)[:, -1]
 
     def empty_memory(self, rows: int, slots: int) -> torch.Tensor:
         _, layers, pair, heads, _, width = self._one_position.shape

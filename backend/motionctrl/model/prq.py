@@ -104,14 +104,18 @@ class Tokenizer(StoredModel):
         return torch.cat([early[:, 0, OVERLAP:], blended, late[:, -1, :OVERLAP]], dim=1)
 
     def quantize(self, latents: torch.Tensor) -> torch.Tensor:
-        """(..., latent) to (..., layers) codes, each layer taking what the earlier ones left."""
-        residual, codes = latents.flatten(0, -2), []
+        """(..., latent) to (..., layers) codes."""
+        return self.nearest_codes(latents.flatten(0, -2)).unflatten(0, latents.shape[:-1])
+
+    def nearest_codes(self, residual: torch.Tensor) -> torch.Tensor:
+        """For (rows, latent), with each layer taking what the earlier ones left."""
+        codes = []
         sizes = torch.linalg.vector_norm(self.codebooks, dim=-1).square()
         for codebook, size in zip(self.codebooks, sizes, strict=True):
             nearest = torch.addmm(size, residual, codebook.T, alpha=-2).min(-1).indices
             residual = residual - codebook[nearest]
             codes.append(nearest)
-        return torch.stack(codes, dim=-1).unflatten(0, latents.shape[:-1])
+        return torch.stack(codes, dim=-1)
 
     def code_vectors(self, codes: torch.Tensor) -> torch.Tensor:
         """(..., layers) codes to (..., layers, latent); their sum is the quantized latent."""

@@ -56,6 +56,13 @@ class StoredModel(nn.Module):
         except (KeyError, TypeError, ValueError) as error:
             raise MotionCtrlError(f"The settings in {path} are damaged, or of another version.") from error
 
+    def has_shipped_sizes(self) -> bool:
+        """Whether its settings are the shipped model's, but for the words that it writes."""
+        shipped = asdict(self.settings_in(SHIPPED_WEIGHTS))
+        return all(
+            value == shipped[name] for name, value in asdict(self.settings).items() if name != "vocabulary"
+        )
+
     @classmethod
     def load(cls, folder: Path = SHIPPED_WEIGHTS) -> Self:
         model = cls(cls.settings_in(folder))

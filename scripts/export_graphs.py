@@ -75,7 +75,8 @@ def exported(module: nn.Module, method: str, inputs: Tensors) -> onnx.ModelProto
     model = program.model_proto
     graph = model.graph
     del graph.input[len(inputs) :]
-    for key, value in weights.items():
+    for key in sorted(weights.keys() & {name for node in graph.node for name in node.input}):
+        value = weights[key]
         stub = graph.initializer.add(name=key, dims=value.shape, data_location=onnx.TensorProto.EXTERNAL)
         stub.data_type = onnx.helper.np_dtype_to_tensor_dtype(value.numpy().dtype)
         stub.external_data.add(key="location", value=key)

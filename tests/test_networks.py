@@ -92,5 +92,6 @@ def test_the_shipped_model_imports_no_transformers_and_starts_no_telemetry(tmp_p
     script = "import sys, motionctrl; motionctrl.MotionCtrl().warm_up(); print('transformers' in sys.modules)"
     own = {"HF_HUB_CACHE": HF_HUB_CACHE, "HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
     environment = {name: value for name, value in os.environ.items() if not name.startswith("ORT_")} | own
-    assert subprocess.check_output([sys.executable, "-c", script], env=environment).strip() == b"False"
+    ran = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
+    assert ran.stdout.strip() == "False" and "onnxruntime" not in ran.stderr
     assert not list(tmp_path.rglob("*onnxruntime*"))

@@ -50,6 +50,11 @@ def biggest_jump(clip):
         ),
         ("every now and then he waves", None),
         ("jumps up and down", None),
+        ("sprints and leaps", None),
+        ("jumps and turns around", None),
+        ("turns around and jumps", ["turns around", "jumps"]),
+        ("stops and runs", ["stops", "runs"]),
+        ("runs and jumps twice", ["runs", "jumps twice"]),
         ("walks 1.5 metres", None),
         ("Having waved goodbye, she turns around", ["waved goodbye", "she turns around"]),
         ("he walked to the bed and lay down", ["he walked to the bed", "lay down"]),
@@ -109,6 +114,20 @@ def test_a_scene_plays_in_order_with_no_pop(engine):
     assert checks.waves(Geometry(result.clip[walk_end:wave_end]), "left")
     assert Geometry(result.clip).seated[-1]
     assert biggest_jump(result.clip) < 0.6
+
+
+def test_the_name_of_a_single_move_is_never_cut(engine):
+    for name in (action.name for action in actions().values() if action.once and " and " in action.name):
+        assert [step.prompt for step in engine.run(Split(name)).steps] == [name]
+
+
+def test_a_running_jump_leaves_the_ground_at_speed(engine):
+    speeds = []
+    for seed in range(5):
+        clip = engine.generate("runs and jumps", seed=seed)
+        top = (clearance := Geometry(clip).clearance).argmax()
+        speeds.append((clearance[top] > 0.15) * np.gradient(clip.pelvis[:, 2])[top] * clip.fps)
+    assert np.median(speeds) > 1.5  # m/s
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -5,6 +5,7 @@ import tomllib
 from dataclasses import replace
 from importlib.resources import files
 from itertools import islice
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -146,12 +147,13 @@ def test_each_round_packs_new_clips_beside_the_same_takes(corpus):
     assert not torch.equal(two.clips[-6:-3].diff(), two.clips[-3:].diff())
 
 
-def test_the_shipped_heads_leaps_land_where_its_flow_goes(engine):
-    head, contexts = engine.networks.language.head, []
-    with head.guess.register_forward_hook(lambda _layer, _inputs, context: contexts.append(context)):
-        engine.generate("throws a punch, then dances")
+def test_the_shipped_heads_leaps_land_where_its_flow_goes(monkeypatch):
+    engine = MotionCtrl(device="cpu")
+    head = engine.networks.language.head
+    monkeypatch.setattr(head, "sample", sample := Mock(wraps=head.sample))
+    engine.generate("throws a punch, then dances")
     with torch.inference_mode():
-        context = torch.cat(contexts)
+        context = torch.cat([head.expect(*call.args[:2])[2] for call in sample.call_args_list])
         noise = torch.randn(len(context), head.write.out_features, generator=torch.Generator().manual_seed(0))
         leapt = followed = noise
         for number in range(LEAPS):

@@ -11,7 +11,8 @@ from motionctrl.model.cutter import Phrase, Tag
 from motionctrl.model.networks import Networks
 from motionctrl.model.phrases import SURE_OF_ACTION, Familiarity
 
-KNOWN_AS_A_WHOLE = 0.9  # cosine to a trained pair
+KNOWN_AS_A_WHOLE, ONE_MOVE = 0.9, 0.86  # cosines to a trained pair: an ongoing one, and one that is done once
+SAME_HALF = 0.5  # cosine to that half of the pair's name
 # Line ends, semicolons, arrows, and the gaps in "[kneels] [prays]". The cutter decides all else.
 _SURE_BREAK = re.compile(r"[\n;→⇒]|[-=]{0,2}>+|(?<=[\])*]) ?(?=[\[(])|(?<=\*) (?=\*)")
 # A long line is read in passages that the text encoder takes whole, which end where a step is likeliest to.
@@ -45,14 +46,17 @@ def halves_of(networks: Networks, step: str) -> list[str]:
 
 
 def is_trained_pair(networks: Networks, step: str, halves: list[str]) -> bool:
-    """Whether the model learnt these two ongoing actions as one, as it did "walks and looks around"."""
-    whole = networks.read(step).familiarity
-    if whole.to_action < KNOWN_AS_A_WHOLE:
+    """Whether the model learnt these two actions as one, as it did "walks and looks around" and "runs and jumps"."""
+    known = networks.read(step).familiarity
+    whole = actions()[known.action]
+    if whole.once and known.to_action > ONE_MOVE and len(named := whole.name.split(" and ")) == len(halves):
+        # A sentence's vector hardly shows the order, and "stops and runs" is not "runs and stops".
+        pairs = zip(map(networks.read, halves), map(networks.read, named), strict=True)
+        return all(asked.meaning @ trained.meaning > SAME_HALF for asked, trained in pairs)
+    if known.to_action < KNOWN_AS_A_WHOLE:
         return False
     each = [actions()[networks.read(half).familiarity.action] for half in halves]
-    return any(half.key in actions()[whole.action].carriers for half in each) and not any(
-        half.once for half in each
-    )
+    return any(half.key in whole.carriers for half in each) and not any(half.once for half in each)
 
 
 def _steps_in(networks: Networks, passage: str) -> list[str]:

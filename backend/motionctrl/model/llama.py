@@ -41,7 +41,7 @@ class Layer(nn.Module):
         gate, signal, shrink = self.mlp.parameters()
         project = torch.cat([query, key, value]) * _gain(self.input_layernorm)
         expand = torch.cat([gate, signal]) * _gain(self.post_attention_layernorm)
-        return Matrices(*(matrix.T.contiguous() for matrix in (project, mix, expand, shrink)))
+        return Matrices(project.T, mix.T, expand.T, shrink.T)
 
 
 class SmallLlama(Backbone):

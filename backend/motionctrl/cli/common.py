@@ -7,8 +7,8 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -90,8 +90,7 @@ def load_engine(options: argparse.Namespace) -> MotionCtrl:
     """Once for a command, however often it is asked for."""
     if "engine" in options:
         return options.engine
-    gc.disable()  # collecting while torch is imported costs half a second
-    try:
+    with loading_for_good():
         import torch
         from threadpoolctl import threadpool_limits
 
@@ -100,7 +99,15 @@ def load_engine(options: argparse.Namespace) -> MotionCtrl:
         torch.set_num_threads(1)  # the networks are too small to gain from more, and Blender needs a core
         threadpool_limits(1, "blas")  # numpy's threads wait for each other whenever a core is busy
         options.engine = MotionCtrl(options.weights, options.device)
-        return options.engine
+    return options.engine
+
+
+@contextmanager
+def loading_for_good() -> Iterator[None]:
+    """Collecting garbage while torch is imported costs half a second."""
+    gc.disable()
+    try:
+        yield
     finally:
         gc.freeze()
         gc.enable()

@@ -3,7 +3,7 @@
 import argparse
 import signal
 
-from motionctrl.cli.common import AddParser, add_command, load_engine
+from motionctrl.cli.common import AddParser, add_command, load_engine, loading_for_good
 from motionctrl.core.errors import MotionCtrlError
 from motionctrl.core.protocol import connection_path
 
@@ -22,8 +22,9 @@ def serve(options: argparse.Namespace) -> None:
     """Run the backend that the Blender add-on talks to."""
     if options.batch is not None and not 1 <= options.batch <= MAX_BATCH:
         raise MotionCtrlError(f"--batch must be between 1 and {MAX_BATCH}, not {options.batch}.")
-    from motionctrl.access import open_access
-    from motionctrl.server import Server, check_not_running
+    with loading_for_good():
+        from motionctrl.access import open_access
+        from motionctrl.server import Server, check_not_running
 
     path, access_file = connection_path(), connection_path().with_name("access.json")
     check_not_running(path)

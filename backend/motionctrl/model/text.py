@@ -38,7 +38,8 @@ class TextEncoder:
         self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self.tokenizer.enable_truncation(MAX_TOKENS)
         self.tokenizer.enable_padding()
-        self.network = Bert(folder).to(device)
+        with torch.random.fork_rng([]):  # its layers draw weights, which must not shift a seeded run
+            self.network = Bert(folder).to(device)
 
     @torch.no_grad()
     def __call__(self, texts: list[str], shallow: bool = False) -> tuple[torch.Tensor, torch.Tensor]:

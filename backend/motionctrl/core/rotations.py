@@ -3,6 +3,7 @@
 import numpy as np
 
 TINY = 1e-12
+_AXIS_CROSSES = np.cross(np.eye(3)[:, None], np.eye(3))  # of each axis with each
 
 
 def normalize(vectors: np.ndarray) -> np.ndarray:
@@ -27,7 +28,7 @@ def quaternion_to_axis_angle(quaternions: np.ndarray) -> np.ndarray:
 def _matrix_terms() -> np.ndarray:
     """(16, 9): what each product of two of a unit quaternion's numbers adds to its matrix, beyond the identity."""
     terms, axes = np.zeros((4, 4, 3, 3)), np.eye(3)
-    terms[0, 1:] = np.cross(axes[:, None], axes).swapaxes(1, 2)
+    terms[0, 1:] = _AXIS_CROSSES.swapaxes(1, 2)
     terms[1:, 1:] = np.einsum("ai,bj->abij", axes, axes) - np.einsum("ab,ij->abij", axes, axes)
     return 2 * terms.reshape(16, 9)
 
@@ -36,13 +37,12 @@ def _product_terms() -> np.ndarray:
     """(16, 4): what each product of two quaternions' numbers adds to their product."""
     terms, axes = np.zeros((4, 4, 4)), np.eye(3)
     terms[0] = terms[:, 0] = np.eye(4)
-    terms[1:, 1:, 0], terms[1:, 1:, 1:] = -axes, np.cross(axes[:, None], axes)
+    terms[1:, 1:, 0], terms[1:, 1:, 1:] = -axes, _AXIS_CROSSES
     return terms.reshape(16, 4)
 
 
-_CROSS_TERMS = np.cross(np.eye(3)[:, None], np.eye(3)).reshape(9, 3)
 # One matrix product with these is several times quicker than writing the terms out.
-_MATRIX_TERMS, _PRODUCT_TERMS = _matrix_terms(), _product_terms()
+_MATRIX_TERMS, _PRODUCT_TERMS, _CROSS_TERMS = _matrix_terms(), _product_terms(), _AXIS_CROSSES.reshape(9, 3)
 
 
 def _bilinear(first: np.ndarray, second: np.ndarray, terms: np.ndarray) -> np.ndarray:

@@ -50,7 +50,7 @@ def must_brake(networks: Networks, clip: Clip, following: str, chance: np.random
     """Whether `clip` ends at a run, and the next action is one that sets off from a stand."""
     if _speed(state_at(clip, at_end=True)) < RUNNING or not is_done_once(networks, following):
         return False
-    opening = plan.rows_of(draw_plans(networks, Wish(following), chance, rough=True)[0])[0]
+    opening = plan.rows_of(_planned_alone(networks, Wish(following), chance)[0])[0]
     return bool(_speed(opening) < RUNNING / 2)
 
 

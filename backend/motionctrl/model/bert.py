@@ -22,10 +22,8 @@ KINDS = ("weight", "bias")
 class Bert(nn.Module):
     def __init__(self, folder: Path) -> None:
         super().__init__()
-        config, stored = (
-            json.loads((folder / "config.json").read_bytes()),
-            load_file(folder / "model.safetensors"),
-        )
+        config = json.loads((folder / "config.json").read_bytes())
+        stored = load_file(folder / "model.safetensors")
         words, places, segments = (
             stored[f"embeddings.{name}_embeddings.weight"] for name in ("word", "position", "token_type")
         )

@@ -12,7 +12,6 @@ from motionctrl.model import humo
 from motionctrl.model.calling import Caller
 from motionctrl.model.cutter import Cutter, Phrase
 from motionctrl.model.device import has_fast_bfloat16
-from motionctrl.model.graph import Graph
 from motionctrl.model.language import LanguageModel
 from motionctrl.model.phrases import Familiarity, Phrases
 from motionctrl.model.planner import Planner
@@ -60,6 +59,8 @@ class Networks:
 
     def _run_as_graphs(self) -> None:
         """A graph fits only a network of the shipped sizes."""
+        from motionctrl.model.graph import Graph  # a GPU has no use for ONNX Runtime
+
         for network, module, method in (
             (self.tokenizer, self.tokenizer, "nearest_codes"),
             (self.planner, self.planner, "forward"),

@@ -56,12 +56,14 @@ class StoredModel(nn.Module):
         except (KeyError, TypeError, ValueError) as error:
             raise MotionCtrlError(f"The settings in {path} are damaged, or of another version.") from error
 
+    def settings_unlike(self, other: Any) -> list[str]:
+        """The names of those that differ, as they would be stored."""
+        own = asdict(self.settings)
+        return [name for name, value in asdict(other).items() if json.dumps(value) != json.dumps(own[name])]
+
     def has_shipped_sizes(self) -> bool:
         """Whether its settings are the shipped model's, but for the words that it writes."""
-        shipped = asdict(self.settings_in(SHIPPED_WEIGHTS))
-        return all(
-            value == shipped[name] for name, value in asdict(self.settings).items() if name != "vocabulary"
-        )
+        return set(self.settings_unlike(self.settings_in(SHIPPED_WEIGHTS))) <= {"vocabulary"}
 
     @classmethod
     def load(cls, folder: Path = SHIPPED_WEIGHTS) -> Self:

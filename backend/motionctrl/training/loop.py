@@ -4,7 +4,7 @@ import json
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -90,10 +90,7 @@ class Stage(nn.Module):
         self.model.load_state_dict(trained.state_dict())
 
     def check_settings(self, stored: Any) -> None:
-        own = asdict(self.model.settings)
-        if other := [
-            name for name, value in asdict(stored).items() if json.dumps(value) != json.dumps(own[name])
-        ]:
+        if other := self.model.settings_unlike(stored):
             raise MotionCtrlError(
                 f"The {self.model.name} weights in the run's folder have other settings ({', '.join(other)}); "
                 "move them away."
